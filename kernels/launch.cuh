@@ -1,0 +1,53 @@
+// What the host and every kernel agree on: one argument in, one result buffer out.
+// `src/device/cuda/abi.rs` declares the same layouts.
+#pragma once
+
+#include "platform.cuh"
+
+// A nonce that passed the filter.
+struct Hit {
+    u32 offset;   // from `Scan::first_nonce`
+    u32 variant;  // which rolled version; 0 where there is only one
+};
+
+constexpr u32 HIT_CAPACITY = 2040;
+
+// The host zeroes everything ahead of `hits` before a launch's first step.
+struct Results {
+    u32 found;         // goes on counting past HIT_CAPACITY, which tells the host to redo the range
+    u32 abandoned;     // nonces left unfinished; they count in no rate
+    u32 counters[14];  // for the kernels' own use: queue lengths, work stealing
+    Hit hits[HIT_CAPACITY];
+};
+
+// The part of the argument that every algorithm shares.
+struct Scan {
+    u64 first_nonce;
+    Results *results;
+    void *scratch;      // `Plan::scratch_per_nonce` bytes for each of `capacity` nonces
+    const void *table;  // the bytes of `Plan::table`
+    u32 count;          // from 1 to 2^31, at most `capacity`, and a multiple of nothing
+    u32 capacity;       // a multiple of 1,024
+    u32 filter[2];      // for each draw, the highest top word that passes
+    u32 one;            // 1, which the compiler cannot see: it turns adds into multiply-adds
+    u32 exhaustive;     // 0 allows a kernel to abandon nonces that are dear to finish
+};
+static_assert(sizeof(Scan) == 56, "abi.rs declares the same size");
+
+constexpr u32 MAX_JOB_WORDS = 768;
+
+// A kernel's only argument. `Job` holds what the host worked out from the header.
+template <class Job>
+struct Launch {
+    Scan scan;
+    Job job;
+    static_assert(sizeof(Job) <= 4 * MAX_JOB_WORDS, "abi.rs reserves this much");
+};
+
+// The target check compares a hash's 32 most significant bits; the CPU compares all 256.
+DEVICE bool passes(const Scan &scan, u32 top_word, u32 draw = 0) { return top_word <= scan.filter[draw]; }
+
+DEVICE void report(const Scan &scan, u32 offset, u32 variant = 0) {
+    const u32 slot = atomicAdd(&scan.results->found, 1u);
+    if (slot < HIT_CAPACITY) scan.results->hits[slot] = Hit{offset, variant};
+}
