@@ -23,3 +23,23 @@ DEVICE u32 multiply_add(u32 a, u32 b, u32 c) {
     return a * b + c;
 #endif
 }
+
+// The block's `Step::shared_bytes`, aligned to 16.
+template <class T>
+DEVICE T *dynamic_shared() {
+#ifdef __CUDA_ARCH__
+    extern __shared__ __align__(16) u8 shared_bytes[];
+    return reinterpret_cast<T *>(shared_bytes);
+#else
+    return reinterpret_cast<T *>(cuda_on_host::dynamic_shared());
+#endif
+}
+
+// A barrier for some of a block's warps. `id` runs from 1 to 15, since __syncthreads takes 0.
+DEVICE void sync_group(u32 id, u32 threads) {
+#ifdef __CUDA_ARCH__
+    asm volatile("bar.sync %0, %1;" : : "r"(id), "r"(threads) : "memory");
+#else
+    cuda_on_host::barrier_sync(id, threads);
+#endif
+}
