@@ -1,0 +1,3 @@
+//! The things that hash.
+
+pub mod kernels;

@@ -1,0 +1,26 @@
+//! The ways in which the program can fail, each with its exit status.
+
+/// An error that ends the program. The text says what failed and what to try.
+#[derive(Debug, thiserror::Error)]
+pub enum Fatal {
+    /// Bad usage or config, or anything else that a retry would not cure.
+    #[error("{0:#}")]
+    Usage(#[from] anyhow::Error),
+    #[error("{0}")]
+    RetriesUsedUp(String),
+    #[error("{0}")]
+    NoDevice(String),
+    #[error("{0}")]
+    DevicesFailed(String),
+}
+
+impl Fatal {
+    pub fn status(&self) -> u8 {
+        match self {
+            Self::Usage(_) => 1,
+            Self::RetriesUsedUp(_) => 2,
+            Self::NoDevice(_) => 4,
+            Self::DevicesFailed(_) => 5,
+        }
+    }
+}

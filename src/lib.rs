@@ -1,0 +1,21 @@
+//! A GPU proof-of-work miner with a terminal dashboard. `docs/architecture.md` is the tour.
+
+pub mod algo;
+pub mod api;
+pub mod cli;
+pub mod config;
+pub mod device;
+pub mod exit;
+pub mod feed;
+pub mod log;
+pub mod miner;
+pub mod pool;
+pub mod process;
+pub mod serve;
+pub mod snapshot;
+pub mod text;
+pub mod ui;
+pub mod units;
+
+#[cfg(test)]
+mod vectors;

@@ -1,0 +1,140 @@
+//! Jobs, shares and verdicts, whatever protocol carried them. Byte order is settled before this point.
+
+use std::{sync::Arc, time::Duration};
+
+use crate::algo::{Algo, Digest, Target, Targets, Work, sha256d, truehash};
+
+/// Something to mine on. A change of difficulty or version mask comes as a new `Job` with the same headers.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub algo: Algo,
+    /// The pool's name for it, exactly as sent: opaque, and free to repeat.
+    pub id: String,
+    /// Counts up within the process, so that a share finds its own connection and job or none.
+    pub serial: u64,
+    pub template: Arc<Template>,
+    /// What a hash must meet to be submitted.
+    pub targets: Targets,
+    /// The network's target, where known. A hash that meets it is always submitted.
+    pub block: Option<Target>,
+    /// The version bits that the pool lets us roll (BIP 310).
+    pub version_mask: u32,
+    pub height: Option<u64>,
+    /// Whether it voids every earlier job of its link.
+    pub clean: bool,
+}
+
+/// A family of headers, one for each value of the miner's extranonce.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Template {
+    Coinbase(CoinbaseTemplate),
+    /// A Decred header, of which the miner fills the bytes `extranonce`.
+    Decred {
+        header: [u8; 180],
+        extranonce: std::ops::Range<usize>,
+    },
+    /// One header for every miner, and no extranonce.
+    TrueChain {
+        header: [u8; 32],
+        table: Arc<truehash::Table>,
+    },
+}
+
+/// An 80-byte header whose merkle root follows from the coinbase. Hashes are in header order.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CoinbaseTemplate {
+    pub version: u32,
+    pub previous: [u8; 32],
+    /// The coinbase up to the miner's extranonce, the pool's extranonce included.
+    pub before: Vec<u8>,
+    pub extranonce_bytes: usize,
+    pub after: Vec<u8>,
+    pub branches: Vec<[u8; 32]>,
+    pub time: u32,
+    pub bits: u32,
+}
+
+impl Job {
+    /// The header for one extranonce, which is [`Template::extranonce_bytes`] long.
+    pub fn work(&self, extranonce: &[u8]) -> Work {
+        let mut work = Work::new(self.algo, self.template.header(extranonce));
+        if let Template::TrueChain { table, .. } = &*self.template {
+            work.table = Some(table.clone());
+        }
+        work.with_version_mask(self.version_mask)
+    }
+}
+
+impl Template {
+    pub fn extranonce_bytes(&self) -> usize {
+        match self {
+            Self::Coinbase(template) => template.extranonce_bytes,
+            Self::Decred { extranonce, .. } => extranonce.len(),
+            Self::TrueChain { .. } => 0,
+        }
+    }
+
+    /// The header for one extranonce, before its nonce is chosen.
+    pub fn header(&self, extranonce: &[u8]) -> Vec<u8> {
+        match self {
+            Self::Coinbase(template) => template.header(extranonce),
+            Self::Decred { header, extranonce: place } => {
+                [&header[..place.start], extranonce, &header[place.end..]].concat()
+            }
+            Self::TrueChain { header, .. } => header.to_vec(),
+        }
+    }
+}
+
+impl CoinbaseTemplate {
+    pub fn coinbase(&self, extranonce: &[u8]) -> Vec<u8> {
+        [&self.before, extranonce, &self.after].concat()
+    }
+
+    fn header(&self, extranonce: &[u8]) -> Vec<u8> {
+        let leaf = sha256d(&self.coinbase(extranonce));
+        let root = self.branches.iter().fold(leaf, |node, branch| sha256d([node, *branch].as_flattened()));
+        let [version, time, bits, nonce] = [self.version, self.time, self.bits, 0].map(u32::to_le_bytes);
+        [&version[..], &self.previous, &root, &time, &bits, &nonce].concat()
+    }
+}
+
+/// A hash that the CPU confirmed. It carries its job, so it can only go back where that came from.
+#[derive(Clone, Debug)]
+pub struct Share {
+    pub job: Arc<Job>,
+    pub extranonce: Vec<u8>,
+    /// The bytes that were hashed. Nonce, time and version are read from here.
+    pub solved: Vec<u8>,
+    pub digest: Digest,
+    /// The device or rig that found it; the link only hands it back.
+    pub finder: usize,
+    /// How many hashes such a share takes on average.
+    pub weight: f64,
+}
+
+impl Share {
+    pub fn solves_block(&self) -> bool {
+        self.job.block.is_some_and(|block| self.digest.score(0) <= block)
+    }
+}
+
+/// What became of a share. Each one submitted to a link gets exactly one.
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    pub share: Share,
+    pub outcome: Outcome,
+}
+
+/// Reasons are already cleaned for display.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    Accepted {
+        latency: Duration,
+    },
+    Rejected(String),
+    /// Its job was void, by our own count or the pool's word.
+    Stale,
+    /// Never sent, or never answered.
+    Lost(String),
+}

@@ -1,0 +1,63 @@
+//! A link: one task that keeps a profile supplied with jobs, from whichever of its pools works.
+
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+
+use super::{Job, Share, Verdict};
+use crate::{
+    algo::{Audit, Metahash},
+    config::{Network, Profile},
+    snapshot::LinkStatus,
+    units::Hashrate,
+};
+
+/// The owner's end of the task. Dropping it is the same as [`Request::Close`] with nobody listening.
+pub struct Link {
+    /// Unbounded, so that sending never blocks mining; the task drains it at once into a bounded queue.
+    pub requests: mpsc::UnboundedSender<Request>,
+    /// Bounded, so that a pool that floods us waits. It ends after the last verdict that follows `Close`.
+    pub events: mpsc::Receiver<Event>,
+}
+
+#[derive(Debug)]
+pub enum Request {
+    Submit(Share),
+    /// Leave the current pool for the next in the list.
+    NextPool,
+    /// The rig's rate, about once a second, for the protocols that ask for it.
+    Hashrate(Hashrate),
+    /// Shares come faster than the link's `max_shares_per_second`: ask the pool for this target.
+    SuggestTarget(crate::algo::Target),
+    /// The answer to [`Event::Audit`].
+    Metahash {
+        id: u64,
+        metahash: Metahash,
+    },
+    /// Send the shares in hand, wait up to a second for their answers, give each its verdict and end.
+    Close,
+}
+
+#[derive(Debug)]
+pub enum Event {
+    /// Mine on this from now on.
+    Job(Arc<Job>),
+    /// Stop mining until the next job, for this reason.
+    NoJob(String),
+    Verdict(Verdict),
+    Status(LinkStatus),
+    /// A farm server asks for a metahash.
+    Audit {
+        id: u64,
+        audit: Audit,
+    },
+    /// The retries that the user allowed are used up. The link ends after this.
+    GaveUp(String),
+}
+
+impl Link {
+    /// Starts the task on the current tokio runtime.
+    pub fn open(_profile: &Profile, _network: &Network) -> Self {
+        unimplemented!()
+    }
+}

@@ -1,0 +1,19 @@
+//! The known answers in `tests/vectors/`, for unit and integration tests alike.
+
+use serde_json::Value;
+
+/// The parsed contents of `tests/vectors/NAME.json`.
+pub fn load(name: &str) -> Value {
+    let path = format!("{}/tests/vectors/{name}.json", env!("CARGO_MANIFEST_DIR"));
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+/// The bytes of a hex string.
+pub fn bytes(value: &Value) -> Vec<u8> {
+    hex::decode(value.as_str().unwrap()).unwrap()
+}
+
+/// The name that hashdeck gives to an algorithm of the vector files.
+pub fn algo_name(value: &str) -> &str {
+    if value == "blake3" { "decred" } else { value }
+}

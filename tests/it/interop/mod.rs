@@ -1,0 +1,1 @@
+//! Tests against programs that others wrote. `docs/testing.md` says how to install them.
