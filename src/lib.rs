@@ -2,6 +2,7 @@
 
 pub mod algo;
 pub mod api;
+mod background;
 pub mod cli;
 pub mod config;
 pub mod device;

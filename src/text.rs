@@ -6,13 +6,18 @@ const LIMIT: usize = 200;
 /// Makes outside text safe to log and draw: short, on one line, with nothing that steers a terminal
 /// or reorders what follows. Call it once, where the text arrives.
 pub fn clean(text: &str) -> String {
+    clean_within(text, LIMIT)
+}
+
+/// As [`clean`], keeping at most `limit` characters.
+pub fn clean_within(text: &str, limit: usize) -> String {
     let reorders = |c| matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let mut kept = text.chars().filter_map(|c| match c {
         '\n' | '\t' => Some(' '),
         c if c.is_control() || reorders(c) => None,
         c => Some(c),
     });
-    let mut clean: String = kept.by_ref().take(LIMIT).collect();
+    let mut clean: String = kept.by_ref().take(limit).collect();
     if kept.next().is_some() {
         clean.push('…');
     }

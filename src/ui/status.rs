@@ -1,0 +1,127 @@
+//! The dashboard's facts as sentences, for the headless view and for the last line at exit.
+
+use super::words::{self, duration, known, number};
+use crate::snapshot::{DeviceState, DeviceStatus, Estimate, Farm, PoolState, Rates, Snapshot, Standing};
+
+/// How many of a farm's troubled rigs get a line of their own.
+const RIGS_NAMED: usize = 5;
+
+/// A line for the pool, one for each device or troubled rig, and one for the total.
+pub fn lines(snapshot: &Snapshot) -> Vec<String> {
+    let mut lines: Vec<_> = pool(snapshot).into_iter().collect();
+    lines.extend(snapshot.devices.iter().map(device));
+    lines.extend(snapshot.farm.iter().flat_map(farm));
+    lines.push(total(snapshot));
+    lines
+}
+
+/// The totals of the whole run.
+pub fn summary(snapshot: &Snapshot) -> String {
+    let mut parts = vec![words::shares(&snapshot.shares)];
+    if snapshot.farm.is_none() {
+        parts.push(words::plural(verify_failures(snapshot), "verify failure"));
+    }
+    parts.extend(snapshot.trust.reported.map(|rate| rate.to_string()));
+    let practice = if snapshot.practice { " (practice: nothing was earned)" } else { "" };
+    format!("Summary after {}: {}{practice}", duration(snapshot.uptime_seconds), parts.join(", "))
+}
+
+pub fn verify_failures(snapshot: &Snapshot) -> u64 {
+    snapshot.devices.iter().fold(0, |sum, device| sum.saturating_add(device.verify_failures))
+}
+
+pub fn pool_state(state: PoolState) -> &'static str {
+    match state {
+        PoolState::Standby => "standby",
+        PoolState::Connecting => "connecting",
+        PoolState::Connected => "connected",
+        PoolState::Probing => "probing",
+        PoolState::Down => "down",
+    }
+}
+
+pub fn standing(standing: Standing) -> &'static str {
+    match standing {
+        Standing::Quarantined => "quarantined",
+        Standing::Flagged => "flagged",
+        Standing::Silent => "silent",
+        Standing::Good => "good",
+    }
+}
+
+/// How many rigs have each standing, best first, leaving out those that none has.
+pub fn standings(farm: &Farm) -> impl Iterator<Item = (Standing, usize)> {
+    [Standing::Good, Standing::Silent, Standing::Flagged, Standing::Quarantined]
+        .map(|standing| (standing, farm.rigs.iter().filter(|rig| rig.standing == standing).count()))
+        .into_iter()
+        .filter(|(_, count)| *count > 0)
+}
+
+/// `state (reason)`, or the state alone.
+fn explained(state: &str, reason: &str) -> String {
+    if reason.is_empty() { state.into() } else { format!("{state} ({reason})") }
+}
+
+fn pool(snapshot: &Snapshot) -> Option<String> {
+    let (profile, pool) = (snapshot.profile()?, snapshot.link.pool()?);
+    let detail = if pool.state == PoolState::Connected { "" } else { &pool.detail };
+    let mut parts = vec![format!("{} on {}", profile.algo, pool.url), explained(pool_state(pool.state), detail)];
+    parts.extend(pool.latency_ms.map(|latency| format!("{latency:.0} ms")));
+    if let Some(job) = &snapshot.job {
+        parts.push(format!("difficulty {}, job {} old", number(job.difficulty), duration(job.age_seconds)));
+        parts.extend(job.seconds_per_share.map(|seconds| format!("a share every {}", duration(seconds))));
+    }
+    parts.extend(profile.best_share.map(|best| format!("best share {}", number(best))));
+    parts.extend(snapshot.practice.then(|| "practice earns nothing".into()));
+    Some(format!("Profile {}: {}", profile.name, parts.join(", ")))
+}
+
+fn device(device: &DeviceStatus) -> String {
+    let sensors = &device.sensors;
+    let mut parts = vec![device.info.name.clone()];
+    parts.push(match device.state {
+        DeviceState::Mining => rates(&device.hashrate),
+        state => explained(state.label(), &device.reason),
+    });
+    parts.extend(sensors.celsius.map(|celsius| format!("{celsius} °C")));
+    parts.extend(sensors.memory_celsius.map(|celsius| format!("memory {celsius} °C")));
+    parts.extend(sensors.fan_percent.map(|percent| format!("fan {percent}%")));
+    parts.extend(sensors.watts.map(|watts| format!("{watts:.0} W")));
+    parts.extend(efficiency(device).map(|figure| format!("{} MH/J", number(figure))));
+    parts.extend(sensors.core_mhz.map(|clock| format!("{clock} MHz")));
+    parts.extend(sensors.throttle.as_ref().map(|reason| format!("throttled ({reason})")));
+    parts.push(words::shares(&device.shares));
+    parts.push(words::plural(device.verify_failures, "verify failure"));
+    parts.extend(device.warning.clone());
+    // ccminer's spelling, which log watchers key on.
+    let label = device.info.card.as_ref().map_or("CPU".into(), |card| format!("GPU #{}", card.index));
+    format!("{label}: {}", parts.join(", "))
+}
+
+/// MH/J, while the device hashes.
+pub fn efficiency(device: &DeviceStatus) -> Option<f64> {
+    device.hashrate.ten_seconds.filter(|rate| rate.0 > 0.0)?.megahashes_per_joule(device.sensors.watts?)
+}
+
+fn farm(farm: &Farm) -> Vec<String> {
+    let counts: String = standings(farm).map(|(of, count)| format!(", {count} {}", standing(of))).collect();
+    let troubled = farm.rigs.iter().filter(|rig| rig.standing != Standing::Good).take(RIGS_NAMED).map(|rig| {
+        let (state, proven) = (explained(standing(rig.standing), &rig.reason), rig.proven.map(|proof| proof.hashrate));
+        format!("Rig {} at {}: {state}, claims {}, proves {}", rig.name, rig.address, known(rig.claimed), known(proven))
+    });
+    let head = format!("Farm on {}: {}{counts}", farm.listen, words::plural(farm.rigs.len() as u64, "rig"));
+    std::iter::once(head).chain(troubled).collect()
+}
+
+fn total(snapshot: &Snapshot) -> String {
+    let proof = |name, estimate: Estimate| format!("{name} {} ({})", estimate.hashrate, words::verdict(&estimate));
+    let mut parts = vec![rates(&snapshot.hashrate)];
+    parts.extend(snapshot.trust.verified.map(|estimate| proof("verified", estimate)));
+    parts.extend(snapshot.trust.accepted.map(|estimate| proof("at the pool", estimate)));
+    parts.push(words::shares(&snapshot.shares));
+    format!("Total: {}, up {}", parts.join(", "), duration(snapshot.uptime_seconds))
+}
+
+fn rates(rates: &Rates) -> String {
+    format!("{} (1 min {}, 15 min {})", known(rates.ten_seconds), known(rates.one_minute), known(rates.fifteen_minutes))
+}
