@@ -54,7 +54,40 @@ pub struct CoinbaseTemplate {
     pub bits: u32,
 }
 
+/// Where the fields of a Decred header are.
+pub mod decred {
+    use std::ops::Range;
+
+    pub const PREVIOUS: Range<usize> = 4..36;
+    pub const BITS: usize = 116;
+    pub const HEIGHT: usize = 128;
+    pub const TIME: usize = 136;
+    /// The extra data, which holds the extranonces.
+    pub const EXTRA: Range<usize> = 144..176;
+
+    pub fn previous(header: &[u8; 180]) -> [u8; 32] {
+        std::array::from_fn(|index| header[PREVIOUS.start + index])
+    }
+}
+
+/// The little-endian field at this offset of a header.
+pub fn field(header: &[u8], offset: usize) -> u32 {
+    u32::from_le_bytes(std::array::from_fn(|index| header[offset + index]))
+}
+
 impl Job {
+    /// A job with no serial yet, no version rolling, and the network's target and height that the template states.
+    pub fn new(algo: Algo, id: String, template: Arc<Template>, targets: Targets, clean: bool) -> Self {
+        let (block, height) = match &*template {
+            Template::Coinbase(template) => (Target::from_bits(template.bits), template.height()),
+            Template::Decred { header, .. } => {
+                (Target::from_bits(field(header, decred::BITS)), Some(field(header, decred::HEIGHT).into()))
+            }
+            Template::TrueChain { .. } => (targets.0[0], None),
+        };
+        Self { algo, id, serial: 0, template, targets, block, version_mask: 0, height, clean }
+    }
+
     /// The header for one extranonce, which is [`Template::extranonce_bytes`] long.
     pub fn work(&self, extranonce: &[u8]) -> Work {
         let mut work = Work::new(self.algo, self.template.header(extranonce));
@@ -74,6 +107,15 @@ impl Template {
         }
     }
 
+    /// The block that it builds on, where the header shows that.
+    pub fn previous(&self) -> Option<[u8; 32]> {
+        match self {
+            Self::Coinbase(template) => Some(template.previous),
+            Self::Decred { header, .. } => Some(decred::previous(header)),
+            Self::TrueChain { .. } => None,
+        }
+    }
+
     /// The header for one extranonce, before its nonce is chosen.
     pub fn header(&self, extranonce: &[u8]) -> Vec<u8> {
         match self {
@@ -89,6 +131,19 @@ impl Template {
 impl CoinbaseTemplate {
     pub fn coinbase(&self, extranonce: &[u8]) -> Vec<u8> {
         [&self.before, extranonce, &self.after].concat()
+    }
+
+    /// The number with which the coinbase's script starts (BIP 34).
+    fn height(&self) -> Option<u64> {
+        /// After the version, the input count, the null outpoint and the script's length.
+        const SCRIPT: usize = 4 + 1 + 36 + 1;
+        match self.before.get(SCRIPT..)? {
+            [small @ 0x51..=0x60, ..] => Some(u64::from(small - 0x50)),
+            [length @ 1..=4, rest @ ..] => {
+                Some(rest.get(..usize::from(*length))?.iter().rfold(0, |height, &byte| height << 8 | u64::from(byte)))
+            }
+            _ => None,
+        }
     }
 
     fn header(&self, extranonce: &[u8]) -> Vec<u8> {

@@ -2,6 +2,10 @@
 
 mod job;
 mod link;
+pub mod session;
+pub mod tables;
+pub mod tls;
+pub mod wire;
 
-pub use job::{CoinbaseTemplate, Job, Outcome, Share, Template, Verdict};
+pub use job::{CoinbaseTemplate, Job, Outcome, Share, Template, Verdict, decred, field};
 pub use link::{Event, Link, Request};

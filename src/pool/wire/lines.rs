@@ -1,0 +1,63 @@
+//! Line framing, with a cap on what a peer can make us hold.
+
+use std::io;
+
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+
+/// Small, because a farm server holds one for each rig.
+const READ_BYTES: usize = 2048;
+
+pub struct Lines<R> {
+    reader: BufReader<R>,
+    line: Vec<u8>,
+    limit: usize,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LineError {
+    #[error("the connection was closed")]
+    Closed,
+    #[error("a line is longer than {0} bytes")]
+    TooLong(usize),
+    #[error("the connection failed: {0}")]
+    Io(io::Error),
+}
+
+impl From<io::Error> for LineError {
+    fn from(error: io::Error) -> Self {
+        // Few pools end TLS with the closing alert that it asks for.
+        if error.kind() == io::ErrorKind::UnexpectedEof { Self::Closed } else { Self::Io(error) }
+    }
+}
+
+impl<R: AsyncRead + Unpin> Lines<R> {
+    /// `limit` is the most bytes in a line, its end included.
+    pub fn new(reader: R, limit: usize) -> Self {
+        Self { reader: BufReader::with_capacity(READ_BYTES, reader), line: Vec::new(), limit }
+    }
+
+    /// The next line that is not blank, without its end. A line that the peer never ends is dropped. Cancel safe.
+    pub async fn next(&mut self) -> Result<Vec<u8>, LineError> {
+        loop {
+            let room = (self.limit - self.line.len()) as u64;
+            (&mut self.reader).take(room).read_until(b'\n', &mut self.line).await?;
+            if self.line.last() != Some(&b'\n') {
+                return Err(if self.line.len() < self.limit {
+                    LineError::Closed
+                } else {
+                    LineError::TooLong(self.limit)
+                });
+            }
+            let mut line = std::mem::take(&mut self.line);
+            line.truncate(line.trim_ascii_end().len());
+            if !line.is_empty() {
+                return Ok(line);
+            }
+        }
+    }
+
+    /// Waits for some bytes and leaves them unread. Cancel safe.
+    pub async fn peek(&mut self) -> Result<&[u8], LineError> {
+        Some(self.reader.fill_buf().await?).filter(|bytes| !bytes.is_empty()).ok_or(LineError::Closed)
+    }
+}
