@@ -25,6 +25,7 @@ pub struct Frame<'a> {
 /// Runs `core` until it ends. Signals, keys and the time limit all reach it as [`Command::Quit`].
 pub fn run(frame: Frame<'_>, core: impl AsyncFnOnce(Source) -> Result<(), Fatal>) -> Result<(), Fatal> {
     let (source, feed) = feed::channel(Log::install(frame.log)?);
+    frame.log.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let runtime = runtime()?;
     let _context = runtime.enter();
     forward_signals(&feed.commands).context("cannot listen for signals")?;

@@ -31,6 +31,11 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
     scored.filter(|(score, _)| *score >= 0.5).min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, name)| name)
 }
 
+/// ` (did you mean "NAME"?)` for the [`nearest`] candidate, or nothing.
+pub fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(&clean(typed), candidates).map(|name| format!(" (did you mean \"{name}\"?)")).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

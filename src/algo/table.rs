@@ -133,11 +133,8 @@ pub struct UnknownAlgo(String);
 impl fmt::Display for UnknownAlgo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names = Algo::ALL.map(Algo::name);
-        write!(f, "unknown algorithm \"{}\"", self.0)?;
-        if let Some(nearest) = text::nearest(&self.0, names) {
-            write!(f, " (did you mean \"{nearest}\"?)")?;
-        }
-        write!(f, "; choose one of {}", names.join(", "))
+        let hint = text::did_you_mean(&self.0, names);
+        write!(f, "unknown algorithm \"{}\"{hint}; choose one of {}", self.0, names.join(", "))
     }
 }
 

@@ -1,7 +1,13 @@
 //! Validated settings: all that the rest of the program knows of files and flags.
 
-use std::{fmt, net::SocketAddr, path::PathBuf, time::Duration};
+use std::{
+    fmt,
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    time::Duration,
+};
 
+use super::Schedule;
 use crate::algo::Algo;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -195,25 +201,6 @@ impl Default for Heat {
     }
 }
 
-/// A week of profiles and pauses, in local time.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Schedule {}
-
-/// What the schedule wants at some moment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Slot {
-    /// No entry applies: mine the `start` profile.
-    Free,
-    Profile(usize),
-    Pause,
-}
-
-impl Schedule {
-    pub fn at(&self, _now: jiff::civil::DateTime) -> Slot {
-        Slot::Free
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Network {
     pub proxy: Option<Proxy>,
@@ -251,10 +238,14 @@ pub struct Api {
     pub token: Option<Secret>,
 }
 
+impl Api {
+    pub const TEXT: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 4068);
+    pub const HTTP: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 4067);
+}
+
 impl Default for Api {
     fn default() -> Self {
-        let loopback = |port| Some(SocketAddr::from(([127, 0, 0, 1], port)));
-        Self { text: loopback(4068), http: loopback(4067), token: None }
+        Self { text: Some(Self::TEXT), http: Some(Self::HTTP), token: None }
     }
 }
 
@@ -263,6 +254,8 @@ pub struct Logging {
     pub verbosity: Verbosity,
     /// A copy of the log, bounded in size.
     pub file: Option<PathBuf>,
+    /// What was ignored or doubtful in the file and the flags. The log opens with these.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

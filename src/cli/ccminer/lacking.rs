@@ -1,0 +1,109 @@
+//! The flags of ccminer that hashdeck lacks. Harmless ones draw a warning. One that protects a card refuses
+//! the start, since its owner would otherwise believe in a limit that is not there.
+
+use anyhow::{Result, bail};
+use clap::{Arg, ArgAction, ArgMatches, Command, parser::ValueSource};
+
+/// Those that were given.
+#[derive(Clone, Default)]
+pub struct Flags(Vec<(&'static str, &'static Group)>);
+
+/// Flags with the same fate. Each is written `[short|]long`, with `=` after it if it takes a value.
+struct Group {
+    flags: &'static [&'static str],
+    fate: Fate,
+}
+
+enum Fate {
+    Ignored(&'static str),
+    /// With the nvidia-smi flag that does the job.
+    Refused(&'static str),
+}
+
+const fn ignored(flags: &'static [&'static str], reason: &'static str) -> Group {
+    Group { flags, fate: Fate::Ignored(reason) }
+}
+
+const fn refused(flags: &'static [&'static str], instead: &'static str) -> Group {
+    Group { flags, fate: Fate::Refused(instead) }
+}
+
+static GROUPS: &[Group] = &[
+    refused(&["plimit="], "--power-limit=WATTS"),
+    refused(&["tlimit="], "--gpu-target-temp=C"),
+    refused(&["gpu-clock=", "pstate="], "--lock-gpu-clocks=MIN,MAX"),
+    refused(&["mem-clock="], "--lock-memory-clocks=MIN,MAX"),
+    ignored(&["keep-clocks", "led="], "hashdeck changes no card setting"),
+    ignored(&["i|intensity=", "l|launch-config=", "no-autotune"], "the size of a launch is tuned automatically"),
+    ignored(&["t|threads="], "each card gets one worker; choose cards with -d"),
+    ignored(&["cuda-schedule=", "cpu-priority=", "cpu-affinity="], "the host sleeps while the cards work"),
+    ignored(&["s|scantime=", "pool-scantime="], "new work is taken up as soon as it arrives"),
+    ignored(&["submit-stale"], "a share is sent for as long as the pool may accept it"),
+    ignored(&["no-gbt", "no-longpoll", "no-stratum"], "the URL alone decides the protocol"),
+    ignored(&["pool-name="], "pools are shown by their URL"),
+    ignored(&["pool-time-limit=", "pool-shares-limit="], "a pool is left only when it fails; see [[schedule]]"),
+    ignored(
+        &["max-diff=", "resume-diff=", "max-rate=", "resume-rate=", "pool-max-diff=", "pool-max-rate="],
+        "mining goes on whatever the network's difficulty and rate",
+    ),
+    ignored(&["N|statsavg="], "rates are averaged over 10 s, 1 min and 15 min"),
+    ignored(&["hide-diff", "show-diff", "max-log-rate="], "the log has one format"),
+    ignored(&["no-color"], "set NO_COLOR=1 for that"),
+    ignored(&["P|protocol-dump"], "-D logs more"),
+    ignored(&["S|syslog", "syslog-prefix="], "use --log-file, or run under systemd"),
+    ignored(&["B|background"], "the miner stays in the foreground; run it under systemd"),
+    ignored(&["api-remote", "api-groups="], "the text API is read-only; steer over HTTP with --token"),
+    ignored(
+        &["api-mcast", "api-mcast-addr=", "api-mcast-code=", "api-mcast-port=", "api-mcast-des="],
+        "the text API has no multicast",
+    ),
+    ignored(
+        &["L|lookup-gap=", "k|scratchpad=", "interactive=", "texture-cache=", "bfactor=", "vote=", "trust-pool"],
+        "no algorithm here has a use for it",
+    ),
+];
+
+impl Flags {
+    /// One for each flag, however often it was given.
+    pub fn warnings(&self) -> Result<Vec<String>> {
+        let judge = |&(long, group): &(&str, &Group)| match group.fate {
+            Fate::Ignored(reason) => Ok(format!("--{long} is ignored: {reason}")),
+            Fate::Refused(instead) => bail!(
+                "--{long} cannot be honoured, as hashdeck changes no card setting; run `nvidia-smi {instead}` \
+                 before the miner, and leave --{long} out"
+            ),
+        };
+        self.0.iter().map(judge).collect()
+    }
+}
+
+/// The short name, the long name, and whether a value follows.
+fn parts(flag: &'static str) -> (Option<char>, &'static str, bool) {
+    let (short, long) = flag.split_once('|').unwrap_or(("", flag));
+    (short.chars().next(), long.trim_end_matches('='), long.ends_with('='))
+}
+
+impl clap::Args for Flags {
+    fn augment_args(command: Command) -> Command {
+        command.args(GROUPS.iter().flat_map(|group| group.flags).map(|flag| {
+            let (short, long, takes_value) = parts(flag);
+            let arg = Arg::new(long).long(long).short(short).hide(true);
+            if takes_value { arg.allow_hyphen_values(true) } else { arg.action(ArgAction::SetTrue) }
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Flags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let all = GROUPS.iter().flat_map(|group| group.flags.iter().map(move |flag| (parts(flag).1, group)));
+        Ok(Self(all.filter(|(long, _)| matches.value_source(long) == Some(ValueSource::CommandLine)).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}

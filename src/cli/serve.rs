@@ -1,0 +1,51 @@
+//! `hashdeck serve`.
+
+use std::{io::IsTerminal, net::SocketAddr};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{flags, mine, resolve};
+use crate::{
+    algo::Algo,
+    config::{Draft, Farm, Practice, ServeSettings, Settings, Upstream},
+    exit::Fatal,
+};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Where rigs connect [default: 127.0.0.1:3333]
+    #[arg(long, value_name = "ADDR", value_parser = Farm::address)]
+    listen: Option<SocketAddr>,
+    /// The password that rigs log in with; needed off loopback
+    #[arg(long, value_name = "PASS", allow_hyphen_values = true)]
+    rig_password: Option<String>,
+    /// Take the rigs' password from this environment variable
+    #[arg(long, value_name = "NAME", conflicts_with = "rig_password")]
+    rig_password_env: Option<String>,
+    #[command(flatten)]
+    shared: flags::Shared,
+}
+
+pub fn run(args: Args) -> Result<(), Fatal> {
+    crate::serve::run(settings(args)?)
+}
+
+fn settings(args: Args) -> Result<ServeSettings> {
+    let Draft { settings, farm, .. } = resolve::draft(&mine::Args { shared: args.shared, ..Default::default() })?;
+    let Settings { mut profiles, start, practice, network, api, log, headless, time_limit, .. } = settings;
+    let upstream = match practice {
+        None => Upstream::Pools(profiles.swap_remove(start)),
+        Some(Practice::Asked) => Upstream::Practice(Algo::ALL[start]),
+        Some(Practice::NoConfig) => bail!("there is no work to serve; give -a and -o, a config file, or --practice"),
+    };
+    let listen = args.listen.unwrap_or(farm.listen);
+    let rig_password = flags::guard(&args.rig_password, &args.rig_password_env).context("--rig-password")?;
+    let rig_password = rig_password.or(farm.rig_password);
+    ensure!(
+        listen.ip().is_loopback() || rig_password.is_some(),
+        "listening on {listen} needs a rig password: set --rig-password, or rig_password under [serve]"
+    );
+    let headless = headless || !std::io::stdout().is_terminal();
+    Ok(ServeSettings { listen, upstream, rig_password, network, api, log, headless, time_limit })
+}

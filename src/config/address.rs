@@ -1,0 +1,209 @@
+//! Addresses as people type them: pools, the proxy and listeners.
+//!
+//! Any part of a mistyped URL may be a password, so no error here repeats more than the scheme.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use url::Host;
+
+use super::{PoolUrl, Protocol, Proxy, Secret};
+use crate::text;
+
+const POOL_SCHEMES: [(&str, Protocol, bool); 6] = [
+    ("stratum+tcp", Protocol::Stratum, false),
+    ("stratum+ssl", Protocol::Stratum, true),
+    ("stratum+tls", Protocol::Stratum, true),
+    ("stratum+tcps", Protocol::Stratum, true),
+    ("http", Protocol::Node, false),
+    ("https", Protocol::Node, true),
+];
+
+const SOCKS_PORT: u16 = 1080;
+
+/// The credentials inside a URL, exactly as typed: miners do no percent-decoding.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Login {
+    pub user: Option<String>,
+    pub pass: Option<Secret>,
+}
+
+/// Reads `[scheme://][user[:pass]@]host:port`. Without a scheme it is plain Stratum.
+pub fn pool(typed: &str) -> Result<(PoolUrl, Login)> {
+    let Parts { scheme, login, host, port, path } = Parts::split(typed)?;
+    let scheme = scheme.as_deref().unwrap_or("stratum+tcp");
+    let &(_, protocol, tls) = POOL_SCHEMES.iter().find(|known| known.0 == scheme).ok_or_else(|| {
+        let hint = text::did_you_mean(scheme, POOL_SCHEMES.map(|known| known.0));
+        anyhow!(
+            "unknown scheme \"{scheme}\"{hint}; use stratum+tcp or stratum+ssl for a pool, http or https for a node"
+        )
+    })?;
+    let (port, path) = match protocol {
+        Protocol::Node => (port.unwrap_or(if tls { 443 } else { 80 }), path.into()),
+        Protocol::Stratum => {
+            // Some pools print `#xnsub` after the port to ask for the extranonce subscription, which is on anyway.
+            let plain = matches!(path.trim_start_matches('/'), "" | "#xnsub");
+            ensure!(plain, "a pool's URL ends after its port, as in stratum+tcp://pool.example:3333");
+            (port.context("the URL has no port; write it as in stratum+tcp://pool.example:3333")?, String::new())
+        }
+    };
+    Ok((PoolUrl { protocol, tls, host, port, path }, login))
+}
+
+/// Reads `socks5://[user[:pass]@]host[:port]`.
+pub fn proxy(typed: &str) -> Result<Proxy> {
+    let Parts { scheme, login, host, port, path } = Parts::split(typed)?;
+    let socks5 = matches!(scheme.as_deref(), Some("socks5" | "socks5h")) && matches!(path, "" | "/");
+    ensure!(socks5, "only a SOCKS5 proxy can be used; write it as socks5://HOST:PORT");
+    let login = login.user.map(|user| (user, login.pass.unwrap_or_default()));
+    Ok(Proxy { host, port: port.unwrap_or(SOCKS_PORT), login })
+}
+
+/// Reads `port`, `:port`, `ip` or `ip:port`, taking what is missing from `default`. `0` and `off` give no
+/// listener, but port 0 after an address asks for any free port.
+pub fn listener(typed: &str, default: SocketAddr) -> Result<Option<SocketAddr>> {
+    let typed = typed.trim().to_ascii_lowercase().replace("localhost", "127.0.0.1");
+    if matches!(typed.as_str(), "0" | ":0" | "off") {
+        return Ok(None);
+    }
+    let port = || typed.strip_prefix(':').unwrap_or(&typed).parse().map(|port| SocketAddr::new(default.ip(), port));
+    let ip = || typed.trim_matches(['[', ']']).parse::<IpAddr>().map(|ip| SocketAddr::new(ip, default.port()));
+    let address = typed.parse().ok().or_else(|| port().ok()).or_else(|| ip().ok());
+    address.map(Some).with_context(|| format!("must be a port, or an IP address and a port as in {default}"))
+}
+
+/// Reads a host name or an IP address, with or without brackets.
+pub fn host(typed: &str) -> Result<String> {
+    if let Ok(ip) = typed.trim_matches(['[', ']']).parse::<IpAddr>() {
+        return Ok(ip.to_string());
+    }
+    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+    match Host::parse(typed) {
+        Ok(Host::Domain(name)) if is_name(&name) => Ok(name),
+        // Browsers read `10.1` and `010.0.0.1` as addresses, but not as the ones that they look like.
+        Ok(Host::Ipv4(_)) => bail!("an IPv4 address has four plain numbers, as in {}", Ipv4Addr::LOCALHOST),
+        _ => bail!("the host is missing, or is no name or IP address"),
+    }
+}
+
+/// A URL cut into its parts. URL libraries would end the credentials at a `/` or `#` in a password.
+struct Parts<'a> {
+    scheme: Option<String>,
+    login: Login,
+    host: String,
+    port: Option<u16>,
+    path: &'a str,
+}
+
+impl<'a> Parts<'a> {
+    fn split(typed: &'a str) -> Result<Self> {
+        let is_scheme = |word: &str| word.len() < 20 && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '+');
+        let (scheme, rest) = match typed.trim().split_once("://") {
+            Some((scheme, rest)) if is_scheme(scheme) => (Some(scheme.to_ascii_lowercase()), rest),
+            _ => (None, typed.trim()),
+        };
+        let (login, rest) = rest.rsplit_once('@').map_or((Login::default(), rest), |(at, rest)| (login(at), rest));
+        ensure!(!rest.contains(":/"), "the URL must start with one scheme and `://`, as in stratum+tcp://");
+        ensure!(!rest.contains(char::is_whitespace), "the URL has a space in it; give one URL, without spaces");
+        let (authority, path) = rest.split_at(rest.find(['/', '#']).unwrap_or(rest.len()));
+        let (name, port) = match authority.rsplit_once(':') {
+            Some((name, port)) if !authority.ends_with(']') => (name, Some(port)),
+            _ => (authority, None),
+        };
+        let bracketed = name.starts_with('[') && name.ends_with(']');
+        ensure!(bracketed || !name.contains(':'), "write HOST:PORT, with an IPv6 address in brackets as in [::1]:3333");
+        let number = |port: &str| port.parse().ok().filter(|&port| port > 0);
+        let port = port.map(|port| number(port).context("the port must be a number from 1 to 65535")).transpose()?;
+        Ok(Self { scheme, login, host: host(name)?, port, path })
+    }
+}
+
+/// Splits `user[:pass]` at the first colon.
+pub fn login(typed: &str) -> Login {
+    let (user, pass) = typed.split_once(':').map_or((typed, None), |(user, pass)| (user, Some(Secret::new(pass))));
+    Login { user: Some(user.into()), pass }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pool_urls_are_read_as_people_paste_them() {
+        for (typed, meant) in [
+            ("pool.example:3333", "stratum+tcp://pool.example:3333"),
+            (" STRATUM+TCP://Pool.Example:3333/\u{a0}", "stratum+tcp://pool.example:3333"),
+            ("stratum+tls://pool.example:443/#xnsub", "stratum+ssl://pool.example:443"),
+            ("stratum+tcps://[2001:DB8::1]:1", "stratum+ssl://[2001:db8::1]:1"),
+            ("http://127.0.0.1:8332/wallet/Main", "http://127.0.0.1:8332/wallet/Main"),
+            ("https://[::1]", "https://[::1]:443"),
+        ] {
+            assert_eq!(pool(typed).unwrap().0.to_string(), meant);
+        }
+    }
+
+    #[test]
+    fn credentials_end_at_the_last_at_sign_and_stay_as_typed() {
+        for scheme in ["", "stratum+tcp://"] {
+            let (url, login) = pool(&format!("{scheme}me@mail.example:p@#/:%41,://x@pool.example:1")).unwrap();
+            assert_eq!(url.host, "pool.example");
+            assert_eq!(login.user.unwrap(), "me@mail.example");
+            assert_eq!(login.pass.unwrap().expose(), "p@#/:%41,://x");
+        }
+    }
+
+    #[test]
+    fn a_bad_url_is_explained_without_being_repeated() {
+        for (typed, cause) in [
+            ("stratum+tpc://me:hunter2@pool.example:1", "did you mean \"stratum+tcp\""),
+            ("stratum+tcp://me:hunter2", "port must be a number"),
+            ("stratum+tcp://me:hunter2@pool.example", "no port"),
+            ("stratum+tcp:/pool.example:1", "one scheme"),
+            ("pool.example:65536", "1 to 65535"),
+            ("pool.example:0", "1 to 65535"),
+            ("pool.example:1/hunter2", "ends after its port"),
+            ("pool.example:1 -p hunter2", "has a space"),
+            ("::1:3333", "brackets"),
+            ("192.168.1:3333", "four plain numbers"),
+            ("a.example,b.example:1", "no name or IP address"),
+            ("", "host is missing"),
+        ] {
+            let error = pool(typed).unwrap_err().to_string();
+            assert!(error.contains(cause) && !error.contains("hunter2"), "{typed}: {error}");
+        }
+    }
+
+    #[test]
+    fn only_socks5_is_a_proxy() {
+        let login = Some(("me".into(), Secret::new("p@ss")));
+        assert_eq!(proxy("SOCKS5h://me:p@ss@[::1]").unwrap(), Proxy { host: "::1".into(), port: 1080, login });
+        for other in ["127.0.0.1:8080", "http://127.0.0.1:8080", "socks4://127.0.0.1:1080"] {
+            assert!(proxy(other).is_err(), "{other}");
+        }
+    }
+
+    #[test]
+    fn a_listener_takes_what_is_missing_from_the_default() {
+        let read = |typed| listener(typed, "127.0.0.1:4068".parse().unwrap()).map(|at| at.map(|at| at.to_string()));
+        for (typed, meant) in [
+            ("4000", "127.0.0.1:4000"),
+            (":4000", "127.0.0.1:4000"),
+            ("0.0.0.0", "0.0.0.0:4068"),
+            ("::1", "[::1]:4068"),
+            ("Localhost:0", "127.0.0.1:0"),
+        ] {
+            assert_eq!(read(typed).unwrap().unwrap(), meant);
+        }
+        assert_eq!((read("0").unwrap(), read("off").unwrap()), (None, None));
+        assert!(read("70000").is_err() && read("rig.example:80").is_err());
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn a_url_that_is_accepted_reads_back_the_same(typed in r"(http://|stratum\+ssl://)?[a1é@:/#.\[\] ]{0,12}(:1)?") {
+            if let Ok((url, _)) = pool(&typed) {
+                assert_eq!(pool(&url.to_string()).unwrap().0, url);
+            }
+        }
+    }
+}
