@@ -1,10 +1,55 @@
 //! `hashdeck` without a subcommand: puts devices, pools and the engine together.
 
-use crate::{config::Settings, exit::Fatal};
+use std::time::Duration;
 
-/// Reads the settings afresh, from the same file and flags as at the start.
-pub type Reload = Box<dyn Fn() -> anyhow::Result<Settings> + Send + Sync>;
+use tracing::{info, warn};
 
-pub fn run(_settings: Settings, _reload: Reload) -> Result<(), Fatal> {
-    unimplemented!()
+pub use crate::engine::Reload;
+use crate::{
+    config::{Practice, Selection, Settings},
+    device::{self, Device, Options},
+    engine::Engine,
+    exit::Fatal,
+    process::{self, Frame},
+    serve,
+};
+
+/// A rig whose config is misplaced must not burn power unseen.
+const UNASKED_PRACTICE: Duration = Duration::from_secs(30);
+
+pub fn run(mut settings: Settings, reload: Reload) -> Result<(), Fatal> {
+    let unseen = settings.practice == Some(Practice::NoConfig) && settings.headless;
+    let time_limit = [settings.time_limit, unseen.then_some(UNASKED_PRACTICE)].into_iter().flatten().min();
+    let (api, log) = (settings.api.clone(), settings.log.clone());
+    process::run(Frame { api: &api, log: &log, headless: settings.headless, time_limit }, async |source| {
+        info!("hashdeck {}", env!("CARGO_PKG_VERSION"));
+        let devices = devices(&settings)?;
+        devices.iter().for_each(|device| info!("{}: {}", device.info.label(), device.info.name));
+        if settings.practice.is_some() {
+            settings.profiles = serve::practice().await?;
+            // The practice pool is inside this process, where no proxy can reach it.
+            settings.network.proxy = None;
+            warn!("this is the practice pool, which earns nothing; `hashdeck init` writes a config for a real one");
+        }
+        let outcome = Engine::new(settings, reload, devices, source).run().await;
+        if unseen {
+            warn!(
+                "no config was found, so practice lasts {} s at most. To mine, run `hashdeck init` and edit the \
+                 file, or pass -a ALGO -o URL -u USER; to practise without end, pass --practice",
+                UNASKED_PRACTICE.as_secs()
+            );
+        }
+        outcome
+    })
+}
+
+/// Practice makes do with the CPU where the user named no card and there is none.
+fn devices(settings: &Settings) -> Result<Vec<Device>, Fatal> {
+    match device::select(&settings.devices, Options::default()) {
+        Err(missing) if settings.practice.is_some() && settings.devices == Selection::AllCards => {
+            warn!("practising on the CPU, because {missing}");
+            device::select(&Selection::Cpu, Options::default())
+        }
+        selected => selected,
+    }
 }

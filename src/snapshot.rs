@@ -247,6 +247,12 @@ pub struct CardInfo {
     pub memory_bytes: u64,
 }
 
+impl CardInfo {
+    pub fn pci_address(&self) -> String {
+        format!("{:04x}:{:02x}:{:02x}.0", self.pci_domain, self.pci_bus, self.pci_device)
+    }
+}
+
 impl DeviceInfo {
     /// `GPU 0` or `CPU`.
     pub fn label(&self) -> String {

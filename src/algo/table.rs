@@ -68,6 +68,11 @@ impl Algo {
         self.row().layout
     }
 
+    /// Whether several header versions share enough of the hashing to make BIP 310 worth asking for.
+    pub fn rolls_versions(self) -> bool {
+        self == Self::Sha256d
+    }
+
     /// Hashes a solved header of [`Layout::solved_bytes`] bytes. Only TrueHash reads `table`, and takes
     /// epoch 0's without one.
     pub fn hash(self, solved: &[u8], table: Option<&truehash::Table>) -> Digest {

@@ -35,13 +35,18 @@ impl Work {
 
     /// Rolls the lowest bits of `mask`, if the algorithm gains by it and the mask has enough of them.
     pub fn with_version_mask(mut self, mask: u32) -> Self {
-        let bits: Vec<u32> = (0..32).map(|bit| 1 << bit).filter(|bit| mask & bit != 0).collect();
-        if self.algo == Algo::Sha256d && bits.len() >= ROLLED_VERSIONS.ilog2() as usize {
+        if Self::variants_with_mask(self.algo, mask) > 1 {
+            let bits: Vec<u32> = (0..32).map(|bit| 1 << bit).filter(|bit| mask & bit != 0).collect();
             let base = u32::from_le_bytes(self.header.as_chunks().0[0]) & !mask;
             let spread = |index: usize| (0..bits.len()).filter(|i| index >> i & 1 == 1).map(|i| bits[i]).sum::<u32>();
             self.versions = (0..ROLLED_VERSIONS).map(|index| base | spread(index)).collect();
         }
         self
+    }
+
+    /// What [`Self::variants`] will be after [`Self::with_version_mask`].
+    pub fn variants_with_mask(algo: Algo, mask: u32) -> u32 {
+        if algo.rolls_versions() && mask.count_ones() >= ROLLED_VERSIONS.ilog2() { ROLLED_VERSIONS as u32 } else { 1 }
     }
 
     /// How many hashes one nonce gives.

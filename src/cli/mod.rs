@@ -1,13 +1,19 @@
 //! The command line: its subcommands, and how a failure becomes one line and an exit status.
 
+mod bench;
 mod ccminer;
 mod check;
+mod devices;
 mod flags;
+mod hardware;
+mod hash;
 mod init;
 mod manual;
 mod mine;
 mod pools;
 mod resolve;
+mod scan;
+mod selftest;
 mod serve;
 mod usage;
 
@@ -43,8 +49,21 @@ enum Command {
     Init(init::Args),
     /// Validate the config and flags, and print the settings that result
     Check(Box<mine::Args>),
+    /// List the cards, the driver and the sensors
+    Devices,
+    /// Time the mining path without a pool
+    Bench(bench::Args),
+    /// Check each algorithm on each device against known answers and the CPU
+    Selftest(selftest::Args),
+    /// Print one header's proof-of-work hash
+    Hash(hash::Args),
+    /// Print every nonce of a range that meets a target
+    Scan(scan::Args),
     /// Feed a farm's rigs from one pool or node, and audit them
     Serve(Box<serve::Args>),
+    /// Run one card for the miner that started this process
+    #[command(hide = true)]
+    Card,
     /// Print completions for a shell
     #[command(hide = true)]
     Completions { shell: clap_complete::Shell },
@@ -76,6 +95,12 @@ fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> Result<(), Fa
         None => mine::run(cli.mine),
         Some(Command::Init(args)) => init::run(args),
         Some(Command::Check(args)) => check::run(*args),
+        Some(Command::Devices) => devices::run(),
+        Some(Command::Bench(args)) => bench::run(args),
+        Some(Command::Selftest(args)) => selftest::run(args),
+        Some(Command::Hash(args)) => hash::run(args),
+        Some(Command::Scan(args)) => scan::run(args),
+        Some(Command::Card) => printed(crate::device::remote::serve()),
         Some(Command::Serve(args)) => serve::run(*args),
         Some(Command::Completions { shell }) => manual::completions(shell),
         Some(Command::Man { folder }) => manual::man_pages(&folder),

@@ -2,7 +2,7 @@
 
 mod headless;
 mod status;
-mod words;
+pub mod words;
 
 use std::{io::stdout, time::Duration};
 

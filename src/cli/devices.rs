@@ -1,0 +1,39 @@
+//! `hashdeck devices`.
+
+use crate::{
+    device::cuda,
+    exit::Fatal,
+    sensors,
+    snapshot::{DeviceInfo, Readings},
+    ui::words::with_unit,
+};
+
+pub fn run() -> Result<(), Fatal> {
+    let cards = cuda::list_cards()?;
+    let sample = sensors::read_once(&cards);
+    let driver = match sample.driver {
+        Ok(version) => format!("NVIDIA driver {version}\n"),
+        Err(why) => format!("No sensors: {why}\n"),
+    };
+    let cards = cards.iter().zip(&sample.readings).filter_map(|(info, readings)| describe(info, readings));
+    super::print(&(driver + &cards.collect::<String>()))
+}
+
+fn describe(info: &DeviceInfo, readings: &Readings) -> Option<String> {
+    let card = info.card.as_ref()?;
+    let watts = |watts: Option<f64>| with_unit(watts.map(f64::round), " W");
+    let (major, minor, mebibytes) = (card.capability / 10, card.capability % 10, card.memory_bytes >> 20);
+    let lines = [
+        format!("\n{}  {}, {mebibytes} MiB, compute capability {major}.{minor}", info.label(), info.name),
+        format!("{}, PCI {}", card.uuid, card.pci_address()),
+        format!(
+            "core {}, memory {}, fan {}, power {} of {}",
+            with_unit(readings.celsius, " °C"),
+            with_unit(readings.memory_celsius, " °C"),
+            with_unit(readings.fan_percent, "%"),
+            watts(readings.watts),
+            watts(readings.watts_limit),
+        ),
+    ];
+    Some(lines.into_iter().chain(cuda::too_old(info)).collect::<Vec<_>>().join("\n       ") + "\n")
+}

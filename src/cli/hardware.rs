@@ -1,0 +1,42 @@
+//! What `bench`, `scan` and `selftest` share: the choice of devices, and a progress bar.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::{
+    config::Selection,
+    device::{self, Device, Fault, Options},
+    exit::Fatal,
+    snapshot::DeviceInfo,
+};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Hardware {
+    /// Cards by index, UUID or PCI address (0,1), or cpu [default: all cards]
+    #[arg(short, long, value_name = "LIST")]
+    devices: Option<Selection>,
+    /// Run as on a card with this much shared memory a block
+    #[arg(long, value_name = "KIB", value_parser = clap::value_parser!(u32).range(48..))]
+    max_shared_kib: Option<u32>,
+}
+
+impl Hardware {
+    pub fn devices(&self, time_steps: bool) -> Result<Vec<Device>, Fatal> {
+        let options = Options { max_shared_kib: self.max_shared_kib, time_steps };
+        device::select(&self.devices.clone().unwrap_or_default(), options)
+    }
+}
+
+pub fn failed(device: &DeviceInfo, fault: &Fault) -> Fatal {
+    Fatal::DevicesFailed(format!("{} ({}): {fault}", device.label(), device.name))
+}
+
+/// On stderr, and only if that is a terminal. It clears itself when dropped.
+pub fn progress(steps: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {msg:28} {bar:30} {percent:>3}%").expect("a valid template");
+    let bar = ProgressBar::new(steps).with_style(style);
+    bar.enable_steady_tick(Duration::from_millis(200));
+    bar
+}

@@ -1,0 +1,115 @@
+//! `hashdeck scan`: every nonce of a range that meets a target, found by the mining kernels.
+
+use std::{
+    io::{self, Write},
+    ops::Range,
+    sync::{Arc, mpsc},
+};
+
+use anyhow::anyhow;
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+
+use super::{
+    hardware::{self, Hardware},
+    hash::{Choice, hex_bytes},
+};
+use crate::{
+    algo::{Candidate, Targets, Work},
+    device::{Device, Fault, Pipeline},
+    exit::Fatal,
+};
+
+/// Launches' worth of output that a device may hold while it waits for its turn to print.
+const BACKLOG: usize = 4096;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    #[command(flatten)]
+    hash: Choice,
+    /// The header; whatever stands in the nonce's place is ignored (truehash: 32 bytes, without a nonce)
+    #[arg(long, value_name = "HEX")]
+    header: String,
+    /// 64 hex digits, most significant first (truehash: the block half, then the fruit half)
+    #[arg(long, value_name = "HEX")]
+    target: String,
+    /// The first nonce
+    #[arg(long, value_name = "N")]
+    from: u64,
+    /// How many nonces
+    #[arg(long, value_name = "N")]
+    count: u64,
+    #[command(flatten)]
+    hardware: Hardware,
+}
+
+struct Search {
+    work: Arc<Work>,
+    targets: Targets,
+    progress: ProgressBar,
+}
+
+/// Why a device stopped early.
+enum Stop {
+    Fault(Fault),
+    NobodyReads,
+}
+
+impl From<Fault> for Stop {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+pub fn run(args: Args) -> Result<(), Fatal> {
+    let (algo, layout) = (args.hash.algo, args.hash.algo.layout());
+    let header = hex_bytes(&args.header, layout.header_bytes(), &format!("a {algo} header"))?;
+    let target = hex_bytes(&args.target, 32, "a target")?.try_into().expect("its length was checked");
+    let (first, count) = (u128::from(args.from), u128::from(args.count));
+    if first + count.max(1) > layout.nonces() {
+        return Err(anyhow!("the range goes past {algo}'s last nonce, which is {}", layout.nonces() - 1).into());
+    }
+    let work = Arc::new(Work { table: args.hash.table()?, ..Work::new(algo, header) });
+    let devices = args.hardware.devices(false)?;
+    let progress = hardware::progress(args.count).with_message(format!("scanning {algo}"));
+    let search = &Search { work, targets: Targets::from_be_bytes(layout, target), progress };
+
+    // Each device takes an equal part, and the parts are printed in order.
+    let border = |part: usize| first + count * part as u128 / devices.len() as u128;
+    std::thread::scope(|scope| {
+        let start = |(part, device)| {
+            let ((lines, output), nonces) = (mpsc::sync_channel(BACKLOG), border(part)..border(part + 1));
+            (device, output, scope.spawn(move || search.part(device, nonces, &lines)))
+        };
+        for (device, output, thread) in devices.iter().enumerate().map(start).collect::<Vec<_>>() {
+            let print = |lines: String| search.progress.suspend(|| io::stdout().write_all(lines.as_bytes()));
+            if let Err(error) = output.iter().try_for_each(print) {
+                return super::printed(Err(error));
+            }
+            if let Ok(Err(Stop::Fault(fault))) = thread.join() {
+                return Err(hardware::failed(&device.info, &fault));
+            }
+        }
+        Ok(())
+    })
+}
+
+impl Search {
+    fn part(&self, device: &Device, nonces: Range<u128>, lines: &mpsc::SyncSender<String>) -> Result<(), Stop> {
+        let (mut pipeline, filter) = (Pipeline::<()>::new((device.open)()?), self.targets.filter());
+        pipeline.load_now(self.work.algo)?;
+        pipeline.scan(&self.work, nonces, filter, |launch, scanned| {
+            let line = |&candidate: &Candidate| match self.work.digest(candidate) {
+                digest if !(launch.covers(candidate) && filter.passes(&digest)) => {
+                    Err(Fault::WrongAnswer(self.work.algo))
+                }
+                digest if self.targets.met_by(&digest) => Ok(format!("{}\n", candidate.nonce)),
+                _ => Ok(String::new()),
+            };
+            let text = scanned.candidates.par_iter().map(line).collect::<Result<String, _>>()?;
+            self.progress.inc(launch.count.into());
+            if text.is_empty() { Ok(()) } else { lines.send(text).map_err(|_| Stop::NobodyReads) }
+        })
+    }
+}

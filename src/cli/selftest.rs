@@ -1,0 +1,48 @@
+//! `hashdeck selftest`.
+
+use super::hardware::{self, Hardware};
+use crate::{
+    algo::Algo,
+    device::{Device, Fault, Pipeline, selftest},
+    exit::Fatal,
+};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Test only this algorithm
+    #[arg(short, long)]
+    algo: Option<Algo>,
+    #[command(flatten)]
+    hardware: Hardware,
+}
+
+pub fn run(args: Args) -> Result<(), Fatal> {
+    let (devices, algos) = (args.hardware.devices(false)?, args.algo.map_or(Algo::ALL.to_vec(), |algo| vec![algo]));
+    let progress = hardware::progress((devices.len() * algos.len()) as u64);
+    let mut failures = 0;
+    for device in &devices {
+        let (label, mut open) = (device.info.label(), None);
+        for &algo in &algos {
+            progress.set_message(format!("testing {algo} on {label}"));
+            let outcome = test(device, &mut open, algo);
+            failures += usize::from(outcome.is_err());
+            let verdict = outcome.map_or_else(|fault| format!("FAILED: {fault}"), |()| "ok".into());
+            progress.suspend(|| super::print(&format!("{label}  {algo:16} {verdict}\n")))?;
+            progress.inc(1);
+        }
+    }
+    match failures {
+        0 => Ok(()),
+        _ => Err(Fatal::DevicesFailed(format!("{failures} of {} tests failed", devices.len() * algos.len()))),
+    }
+}
+
+/// Leaves the device open for the next test, unless it failed.
+fn test(device: &Device, open: &mut Option<Pipeline<()>>, algo: Algo) -> Result<(), Fault> {
+    let mut pipeline = open.take().map_or_else(|| (device.open)().map(Pipeline::new), Ok)?;
+    pipeline.load_now(algo)?;
+    selftest::run(&mut pipeline, algo, selftest::THOROUGH)?;
+    *open = Some(pipeline);
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! The CPU as a device: the verifier's hashes on every core.
+
+use std::{collections::VecDeque, time::Instant};
+
+use rayon::prelude::*;
+
+use super::{Device, Fault, Launch, Scanned, Scanner, Shape};
+use crate::{algo::Algo, snapshot::DeviceInfo};
+
+/// Several pieces a thread, so that a core that is busy elsewhere holds up little.
+const PIECES_PER_THREAD: u32 = 8;
+
+pub fn device() -> Device {
+    let threads = rayon::current_num_threads();
+    let name = format!("{threads} CPU thread{}", if threads == 1 { "" } else { "s" });
+    Device { info: DeviceInfo { name, card: None }, open: Box::new(|| Ok(Box::new(Cpu::default()))) }
+}
+
+#[derive(Default)]
+struct Cpu {
+    queue: VecDeque<Launch>,
+}
+
+impl Scanner for Cpu {
+    fn load(&mut self, _: Algo) -> Result<Option<Shape>, Fault> {
+        Ok(Some(Shape { max_count: u32::MAX, granule: 1 }))
+    }
+
+    fn start(&mut self, launch: &Launch) -> Result<(), Fault> {
+        self.queue.push_back(launch.clone());
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<Scanned, Fault> {
+        let launch = self.queue.pop_front().expect("a launch was started");
+        let began = Instant::now();
+        let piece = launch.count.div_ceil(rayon::current_num_threads() as u32 * PIECES_PER_THREAD);
+        let candidates = (0..launch.count).into_par_iter().step_by(piece as usize).flat_map_iter(|start| {
+            let offsets = start..start.saturating_add(piece).min(launch.count);
+            let digests = launch.work.digests(offsets.map(|offset| launch.first + u64::from(offset)));
+            digests.filter(|(_, digest)| launch.filter.passes(digest)).map(|(candidate, _)| candidate)
+        });
+        let candidates = candidates.collect();
+        Ok(Scanned { candidates, hashes: launch.hashes(), busy: began.elapsed(), ..Scanned::default() })
+    }
+}

@@ -1,0 +1,220 @@
+//! The few driver objects that mining needs, over cudarc's thin bindings.
+//!
+//! All work goes to the default stream, in order. Only [`Buffer`] is ever freed: the rest lives as long as
+//! the card's process.
+
+use std::{ffi::CString, ptr, time::Duration};
+
+use cudarc::driver::{
+    DriverError, result,
+    sys::{self, CUdevice_attribute::*, CUevent_flags, CUfunction_attribute_enum, CUjit_option},
+};
+
+use super::abi::{Argument, Results};
+use crate::device::{
+    Fault,
+    kernels::{Limits, Module, Step},
+};
+
+const STREAM: sys::CUstream = ptr::null_mut();
+
+impl From<DriverError> for Fault {
+    fn from(error: DriverError) -> Self {
+        Self::Driver(name(error))
+    }
+}
+
+pub fn name(error: DriverError) -> String {
+    error.error_name().map_or(format!("CUDA error {}", error.0 as u32), |name| name.to_string_lossy().into())
+}
+
+pub fn attribute(device: sys::CUdevice, attribute: sys::CUdevice_attribute) -> Result<u32, DriverError> {
+    // SAFETY: the driver checks the device number.
+    Ok(unsafe { result::device::get_attribute(device, attribute) }? as u32)
+}
+
+pub fn capability(device: sys::CUdevice) -> Result<u32, DriverError> {
+    let major = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+    Ok(10 * major + attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?)
+}
+
+/// A driver handle, which any thread that has bound the context may use.
+#[derive(Clone, Copy)]
+struct Handle<T>(T);
+
+// SAFETY: the driver API is thread-safe, and we never look behind its handles.
+unsafe impl<T> Send for Handle<T> {}
+
+/// The first card that this process can see.
+#[derive(Clone, Copy)]
+pub struct Context {
+    handle: Handle<sys::CUcontext>,
+    pub limits: Limits,
+    pub multiprocessors: u32,
+}
+
+impl Context {
+    pub fn open() -> Result<Self, DriverError> {
+        let device = result::device::get(0)?;
+        let shared_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
+        let limits = Limits { capability: capability(device)?, shared_bytes };
+        let multiprocessors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+        // SAFETY: the driver gave us this device.
+        let handle = Handle(unsafe { result::primary_ctx::retain(device) }?);
+        let context = Self { handle, limits, multiprocessors };
+        context.bind().map(|()| context)
+    }
+
+    fn bind(self) -> Result<(), DriverError> {
+        // SAFETY: the context is never released.
+        unsafe { result::ctx::set_current(self.handle.0) }
+    }
+
+    /// Has the driver compile the PTX, or fetch the result from its cache. Any thread may call it.
+    pub fn compile(self, module: Module) -> Result<Compiled, Fault> {
+        self.bind()?;
+        let ptx = CString::new(module.ptx).expect("PTX is text");
+        let (mut handle, mut log) = (ptr::null_mut(), [0u8; 400]);
+        let mut keys = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len())];
+        // SAFETY: the text ends in a NUL, and the two options name a live buffer and its size.
+        let status = unsafe {
+            sys::cuModuleLoadDataEx(&mut handle, ptx.as_ptr().cast(), 2, keys.as_mut_ptr(), values.as_mut_ptr())
+        };
+        status.result().map(|()| Compiled(Handle(handle))).map_err(|error| {
+            let log = crate::text::clean(&String::from_utf8_lossy(&log));
+            Fault::Driver(format!("the driver cannot compile {}: {} {log}", module.name, name(error)))
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Compiled(Handle<sys::CUmodule>);
+
+/// A kernel with the grid that just fills the card.
+pub struct Kernel {
+    function: Handle<sys::CUfunction>,
+    pub blocks: u32,
+    pub step: Step,
+}
+
+impl Kernel {
+    pub fn new(context: Context, module: Compiled, step: Step) -> Result<Self, Fault> {
+        let entry = CString::new(step.entry).expect("an entry's name is text");
+        let shared_limit = CUfunction_attribute_enum::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: modules are never unloaded, so the module and its function stay valid.
+        let (function, resident) = unsafe {
+            let function = result::module::get_function(module.0.0, entry)?;
+            result::function::set_function_attribute(function, shared_limit, step.shared_bytes as i32)?;
+            let (threads, shared) = (step.threads as i32, step.shared_bytes as usize);
+            (function, result::occupancy::max_active_block_per_multiprocessor(function, threads, shared)?)
+        };
+        if resident == 0 {
+            return Err(Fault::Driver(format!("the kernel {} does not fit this card", step.entry)));
+        }
+        Ok(Self { function: Handle(function), blocks: resident as u32 * context.multiprocessors, step })
+    }
+
+    /// # Safety
+    /// The argument's addresses must be those of buffers as large as the kernel's plan asks for.
+    pub unsafe fn launch(&self, argument: &mut Argument) -> Result<(), DriverError> {
+        let (grid, block) = ((self.blocks, 1, 1), (self.step.threads, 1, 1));
+        let arguments = &mut [ptr::from_mut(argument).cast()];
+        // SAFETY: every kernel takes one argument, which `Argument` is large enough for.
+        unsafe { result::launch_kernel(self.function.0, grid, block, self.step.shared_bytes, STREAM, arguments) }
+    }
+}
+
+/// Card memory. The default is empty, with address zero.
+#[derive(Default)]
+pub struct Buffer {
+    pub address: u64,
+    pub bytes: usize,
+}
+
+impl Buffer {
+    pub fn new(bytes: usize) -> Result<Self, DriverError> {
+        // SAFETY: the memory is uninitialised, but only kernels read it, and only what they wrote.
+        Ok(Self { address: unsafe { result::malloc_sync(bytes) }?, bytes })
+    }
+
+    pub fn holding(bytes: &[u8]) -> Result<Self, DriverError> {
+        let buffer = Self::new(bytes.len())?;
+        // SAFETY: the buffer has just this size.
+        unsafe { result::memcpy_htod_sync(buffer.address, bytes) }.map(|()| buffer)
+    }
+
+    pub fn free_bytes() -> Result<usize, DriverError> {
+        Ok(result::mem_get_info()?.0)
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if self.bytes > 0 {
+            // SAFETY: we own it, and first wait for the launches that may use it. A fault here is sticky, so the
+            // next call reports it.
+            let _ = result::ctx::synchronize().and_then(|()| unsafe { result::free_sync(self.address) });
+        }
+    }
+}
+
+/// A moment in the stream.
+pub struct Event(Handle<sys::CUevent>);
+
+impl Event {
+    pub fn new() -> Result<Self, DriverError> {
+        // Without this flag a wait spins a core.
+        Ok(Self(Handle(result::event::create(CUevent_flags::CU_EVENT_BLOCKING_SYNC)?)))
+    }
+
+    pub fn record(&self) -> Result<(), DriverError> {
+        // SAFETY: events are never destroyed.
+        unsafe { result::event::record(self.0.0, STREAM) }
+    }
+
+    /// Both events must have passed.
+    pub fn since(&self, earlier: &Self) -> Result<Duration, DriverError> {
+        // SAFETY: events are never destroyed.
+        let milliseconds = unsafe { result::event::elapsed(earlier.0.0, self.0.0) }?;
+        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
+    }
+}
+
+/// One launch's results on the card, and page-locked memory to copy them to without waiting.
+pub struct ResultBuffer {
+    pub on_card: Buffer,
+    on_host: Handle<*mut Results>,
+    pub copied: Event,
+}
+
+impl ResultBuffer {
+    pub fn new() -> Result<Self, DriverError> {
+        // SAFETY: the allocation has the size of `Results`, and is zeroed before anything can read it.
+        let on_host = unsafe {
+            let memory = result::malloc_host(size_of::<Results>(), 0)?.cast::<Results>();
+            memory.write_bytes(0, 1);
+            Handle(memory)
+        };
+        Ok(Self { on_card: Buffer::new(size_of::<Results>())?, on_host, copied: Event::new()? })
+    }
+
+    pub fn clear(&mut self) -> Result<(), DriverError> {
+        // SAFETY: this is the start of the buffer.
+        unsafe { result::memset_d8_async(self.on_card.address, 0, std::mem::offset_of!(Results, hits), STREAM) }
+    }
+
+    /// Queues the copy to the host.
+    pub fn fetch(&mut self) -> Result<(), DriverError> {
+        // SAFETY: both sides have this size, and `&mut self` shows that nobody reads the host's.
+        unsafe { sys::cuMemcpyDtoHAsync_v2(self.on_host.0.cast(), self.on_card.address, size_of::<Results>(), STREAM) }
+            .result()?;
+        self.copied.record()
+    }
+
+    /// Sleeps until the latest copy is done.
+    pub fn wait(&self) -> Result<&Results, DriverError> {
+        // SAFETY: after the event the card writes no more, and any bits are a valid `Results`.
+        unsafe { result::event::synchronize(self.copied.0.0).map(|()| &*self.on_host.0) }
+    }
+}

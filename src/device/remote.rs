@@ -1,0 +1,216 @@
+//! A card in a process of its own.
+//!
+//! Many CUDA faults poison their process for good, and a call into a hung card never returns. So the miner
+//! starts `hashdeck card` for each card and drives it through pipes. To recover, it ends that process and
+//! starts another, while the totals, the pool, the terminal and the other cards carry on. Ending it is also
+//! how a pause frees all of the card's memory.
+
+use std::{
+    io::{self, BufRead, BufReader, Read, Write},
+    process::{Child, ChildStdin, Command, Stdio},
+    sync::{
+        Arc,
+        mpsc::{self, Receiver, RecvTimeoutError},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{Fault, Launch, Options, Scanned, Scanner, Shape, cuda::Card};
+use crate::algo::{Algo, Filter, Work};
+
+/// Hundreds of times as long as a launch takes.
+const LAUNCH_PATIENCE: Duration = Duration::from_secs(10);
+/// For opening a card and for compiling, which are slow on a rig with many cards and a small CPU.
+const LOAD_PATIENCE: Duration = Duration::from_secs(300);
+/// How long a card's process gets to end by itself.
+const EXIT_PATIENCE: Duration = Duration::from_millis(250);
+
+#[derive(Serialize, Deserialize)]
+enum Call {
+    Open(Options),
+    Load(Algo),
+    /// For the launches that follow.
+    Work(Arc<Work>),
+    Start {
+        first: u64,
+        count: u32,
+        filter: Filter,
+        exhaustive: bool,
+    },
+    Finish,
+}
+
+/// Only `Load` and `Finish` are answered. A fault is the last answer, whatever call met it.
+#[derive(Serialize, Deserialize)]
+enum Answer {
+    Loaded(Option<Shape>),
+    Scanned(Scanned),
+    Fault(Fault),
+}
+
+/// The miner's end.
+pub struct Remote {
+    process: Option<(Child, ChildStdin)>,
+    answers: Receiver<Answer>,
+    work: Option<Arc<Work>>,
+    /// The algorithm that is being compiled, and since when.
+    loading: Option<(Algo, Instant)>,
+    opened: bool,
+}
+
+impl Remote {
+    pub fn spawn(uuid: &str, options: Options) -> Result<Self, Fault> {
+        let cannot = |error| Fault::Driver(format!("cannot start the card's process: {error}"));
+        let mut command = own_executable().map_err(cannot)?;
+        command.arg("card").env("CUDA_VISIBLE_DEVICES", uuid);
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(cannot)?;
+        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            unreachable!("all three were piped")
+        };
+        let complaints = BufReader::new(stderr).lines().map_while(Result::ok);
+        thread::spawn(|| complaints.for_each(|line| tracing::warn!("a card's process says: {line}")));
+        let answers = receive(stdout, || {});
+        let mut remote = Self { process: Some((child, stdin)), answers, work: None, loading: None, opened: false };
+        remote.call(&Call::Open(options));
+        Ok(remote)
+    }
+
+    /// A process that has ended shows in the next answer, along with its reason.
+    fn call(&mut self, call: &Call) {
+        if let Some((_, stdin)) = &mut self.process {
+            let _ = send(stdin, call);
+        }
+    }
+
+    fn answer(&mut self, patience: Duration) -> Result<Answer, Fault> {
+        match self.answers.recv_timeout(patience) {
+            Ok(Answer::Fault(fault)) => Err(fault),
+            Ok(answer) => Ok(answer),
+            // One more moment, in case it was the whole machine or this process that stood still.
+            Err(RecvTimeoutError::Timeout) if patience > EXIT_PATIENCE => {
+                self.answer(EXIT_PATIENCE).map_err(|_| Fault::Hung(patience.as_secs()))
+            }
+            Err(_) => Err(Fault::Driver("the card's process ended".into())),
+        }
+    }
+}
+
+impl Scanner for Remote {
+    fn load(&mut self, algo: Algo) -> Result<Option<Shape>, Fault> {
+        self.call(&Call::Load(algo));
+        let patience = if std::mem::replace(&mut self.opened, true) { LAUNCH_PATIENCE } else { LOAD_PATIENCE };
+        let Answer::Loaded(shape) = self.answer(patience)? else { unreachable!("answers come in order") };
+        let since = self.loading.filter(|(loading, _)| *loading == algo).map_or_else(Instant::now, |(_, since)| since);
+        self.loading = shape.is_none().then_some((algo, since));
+        if shape.is_none() && since.elapsed() > LOAD_PATIENCE {
+            return Err(Fault::Hung(LOAD_PATIENCE.as_secs()));
+        }
+        Ok(shape)
+    }
+
+    fn start(&mut self, &Launch { ref work, first, count, filter, exhaustive }: &Launch) -> Result<(), Fault> {
+        if !self.work.as_ref().is_some_and(|sent| Arc::ptr_eq(sent, work)) {
+            self.call(&Call::Work(work.clone()));
+            self.work = Some(work.clone());
+        }
+        self.call(&Call::Start { first, count, filter, exhaustive });
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<Scanned, Fault> {
+        self.call(&Call::Finish);
+        let Answer::Scanned(scanned) = self.answer(LAUNCH_PATIENCE)? else { unreachable!("answers come in order") };
+        Ok(scanned)
+    }
+}
+
+impl Drop for Remote {
+    fn drop(&mut self) {
+        let Some((mut child, stdin)) = self.process.take() else { return };
+        drop(stdin);
+        // Its stdout closes when it has ended.
+        if !matches!(self.answers.recv_timeout(EXIT_PATIENCE), Err(RecvTimeoutError::Disconnected)) {
+            let _ = child.kill();
+        }
+        // A process that is stuck in the driver may take for ever to die.
+        thread::spawn(move || child.wait());
+    }
+}
+
+/// The card's end: `hashdeck card`. It ends when its stdin closes, so it never outlives the miner.
+pub fn serve() -> io::Result<()> {
+    let calls = receive(io::stdin(), || std::process::exit(0));
+    let Ok(Call::Open(options)) = calls.recv() else { return Ok(()) };
+    let mut stdout = io::stdout().lock();
+    let Err(fault) = obey(options, &calls, &mut stdout) else { return Ok(()) };
+    send(&mut stdout, &Answer::Fault(fault))
+}
+
+fn obey(options: Options, calls: &Receiver<Call>, out: &mut impl Write) -> Result<(), Fault> {
+    let (mut card, mut work) = (Card::open(options)?, None);
+    for call in calls {
+        let answer = match call {
+            Call::Open(_) => continue,
+            Call::Load(algo) => Answer::Loaded(card.load(algo)?),
+            Call::Work(next) => {
+                work = Some(next);
+                continue;
+            }
+            Call::Start { first, count, filter, exhaustive } => {
+                let work = work.clone().expect("work comes before its launches");
+                card.start(&Launch { work, first, count, filter, exhaustive })?;
+                continue;
+            }
+            Call::Finish => Answer::Scanned(card.finish()?),
+        };
+        if send(out, &answer).is_err() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// A message is its length in four bytes, then its fields.
+fn send(pipe: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
+    let body = postcard::to_stdvec(message).map_err(io::Error::other)?;
+    pipe.write_all(&[&(body.len() as u32).to_le_bytes(), &body[..]].concat())?;
+    pipe.flush()
+}
+
+/// Reads messages on a thread, so that the writer never blocks and the reader can stop waiting.
+fn receive<T: DeserializeOwned + Send + 'static>(pipe: impl Read + Send + 'static, at_end: fn()) -> Receiver<T> {
+    let (sender, receiver) = mpsc::channel();
+    let mut pipe = BufReader::new(pipe);
+    let mut next = move || {
+        let (mut length, mut body) = ([0; 4], Vec::new());
+        pipe.read_exact(&mut length).ok()?;
+        pipe.by_ref().take(u32::from_le_bytes(length).into()).read_to_end(&mut body).ok()?;
+        postcard::from_bytes(&body).ok()
+    };
+    thread::spawn(move || {
+        while next().is_some_and(|message| sender.send(message).is_ok()) {}
+        at_end();
+    });
+    receiver
+}
+
+#[cfg(target_os = "linux")]
+fn own_executable() -> io::Result<Command> {
+    use std::os::unix::process::CommandExt;
+
+    // This path still names the running program after an upgrade has replaced its file.
+    let mut command = Command::new("/proc/self/exe");
+    // In a group of its own, it does not get the terminal's Ctrl+C, and can finish its last launch.
+    command.arg0("hashdeck").process_group(0);
+    Ok(command)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn own_executable() -> io::Result<Command> {
+    std::env::current_exe().map(Command::new)
+}

@@ -1,0 +1,91 @@
+//! The books: where hashes, shares and time are counted. Each share is entered once, with its verdict.
+
+use std::time::Duration;
+
+use tracing::info;
+
+use super::{Batch, Engine};
+use crate::{
+    pool::{Outcome, Request, Verdict},
+    snapshot::ShareCounts,
+};
+
+#[derive(Clone, Copy, Default)]
+pub struct ProfileBook {
+    pub shares: ShareCounts,
+    pub best_share: Option<f64>,
+    pub active: Duration,
+}
+
+impl Engine {
+    /// Counts a launch, and sends its shares to the link whose job they are for.
+    pub(super) fn book_batch(&mut self, index: usize, batch: &mut Batch) {
+        let station = &mut self.stations[index];
+        if batch.algo == self.active.profile.algo {
+            station.meter.record(batch.finished, batch.hashes);
+            station.near_misses.add(batch.confirmed, batch.expected);
+        }
+        if batch.link == self.active.number {
+            self.active.count(batch.finished, batch.hashes);
+            self.active.near_misses.add(batch.confirmed, batch.expected);
+            self.active.accepted.add(0, batch.expected_shares);
+            self.active.extranonce = std::mem::take(&mut batch.extranonce);
+        }
+        for share in batch.shares.drain(..) {
+            let unsent = match self.session(batch.link) {
+                Some(session) if !session.closed => {
+                    session.requests.send(Request::Submit(share)).err().map(|error| error.0)
+                }
+                _ => Some(Request::Submit(share)),
+            };
+            if let Some(Request::Submit(share)) = unsent {
+                let outcome = Outcome::Lost("its connection was closed".into());
+                self.book_verdict(batch.link, &Verdict { share, outcome });
+            }
+        }
+    }
+
+    pub(super) fn book_verdict(&mut self, link: u64, verdict: &Verdict) {
+        let Verdict { share, outcome } = verdict;
+        let difficulty = share.digest.difficulty();
+        let blocks = self.shares.blocks;
+        self.shares.record(verdict);
+        self.stations[share.finder].shares.record(verdict);
+        if let Some(name) = self.session(link).map(|session| session.profile.name.clone()) {
+            let book = self.books.entry(name).or_default();
+            book.shares.record(verdict);
+            book.best_share = Some(book.best_share.map_or(difficulty, |best| best.max(difficulty)));
+        }
+
+        let (ShareCounts { accepted, rejected, .. }, device) = (self.shares, self.stations[share.finder].info.label());
+        match outcome {
+            Outcome::Accepted { latency } => {
+                self.active.accepted.add(u64::from(link == self.active.number), 0.0);
+                let (algo, difficulty) = (share.job.algo, crate::ui::words::number(difficulty));
+                let milliseconds = latency.as_millis();
+                info!(
+                    "accepted: {accepted}/{} ({algo}, diff {difficulty}) from {device} in {milliseconds} ms",
+                    accepted + rejected
+                );
+            }
+            // The link has logged the pool's reason.
+            Outcome::Rejected(_) => {}
+            Outcome::Stale => tracing::debug!("stale: a share from {device} came after its job was void"),
+            Outcome::Lost(why) => tracing::debug!("lost: a share from {device}: {why}"),
+        }
+        if self.shares.blocks > blocks {
+            info!("BLOCK FOUND by {device}: {}", share.digest);
+            self.hurry();
+        }
+        if self.settings.share_limit.is_some_and(|limit| accepted + rejected >= limit) {
+            self.outcome.get_or_insert(Ok(()));
+        }
+    }
+
+    pub(super) fn book_time(&mut self, elapsed: Duration) {
+        self.books.entry(self.active.profile.name.clone()).or_default().active += elapsed;
+        if self.active.job.is_err() {
+            self.waiting += elapsed;
+        }
+    }
+}

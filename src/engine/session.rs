@@ -1,0 +1,146 @@
+//! A session: one profile's link, from being opened until the miner leaves it.
+
+use std::{sync::Arc, time::Instant};
+
+use tokio::sync::mpsc;
+
+use super::meter::Luck;
+use crate::{
+    algo::{Target, Targets},
+    config::{Network, Profile},
+    pool::{Event, Job, Link, Request},
+    snapshot::{LinkStatus, Trust},
+    units::Hashrate,
+};
+
+/// Unless the link says otherwise. Pools throttle or ban above some such rate.
+const MAX_SHARES_PER_SECOND: f64 = 50.0;
+/// The local target follows the rig's speed only when that has moved by this factor.
+const HYSTERESIS: f64 = 1.2;
+
+/// An event of the link with this number, or its end.
+pub type LinkEvent = (u64, Option<Event>);
+
+pub struct Session {
+    pub number: u64,
+    pub profile: Profile,
+    pub network: Network,
+    pub closed: bool,
+    pub requests: mpsc::UnboundedSender<Request>,
+    pub status: LinkStatus,
+    /// The job and when it came, or why there is none.
+    pub job: Result<(Arc<Job>, Instant), String>,
+    /// Our own limit on how easy a share may be, while the pool's target would flood it.
+    pub local_target: Option<Target>,
+    pub extranonce: Vec<u8>,
+    pub near_misses: Luck,
+    pub accepted: Luck,
+    /// All devices' hashes together.
+    pub hashes: Tally,
+    /// The same since the link was last told the rate.
+    unclaimed: Tally,
+}
+
+/// Hashes since the end of a first launch.
+#[derive(Default)]
+pub struct Tally(Option<(Instant, u128)>);
+
+impl Session {
+    pub fn open(number: u64, profile: Profile, network: &Network, sink: mpsc::Sender<LinkEvent>) -> Self {
+        let Link { requests, mut events } = Link::open(&profile, network);
+        tokio::spawn(async move {
+            loop {
+                let event = events.recv().await;
+                let ended = event.is_none();
+                if sink.send((number, event)).await.is_err() || ended {
+                    break;
+                }
+            }
+        });
+        let (status, extranonce, near_misses, accepted, hashes, unclaimed) = Default::default();
+        let job = Err("connecting to the pool".into());
+        Self {
+            number,
+            profile,
+            network: network.clone(),
+            closed: false,
+            requests,
+            status,
+            job,
+            local_target: None,
+            extranonce,
+            near_misses,
+            accepted,
+            hashes,
+            unclaimed,
+        }
+    }
+
+    /// The link has nothing more to ask once it has ended.
+    pub fn request(&self, request: Request) {
+        let _ = self.requests.send(request);
+    }
+
+    pub fn close(&mut self) {
+        if !std::mem::replace(&mut self.closed, true) {
+            self.request(Request::Close);
+        }
+    }
+
+    pub fn job(&self) -> Option<&Arc<Job>> {
+        self.job.as_ref().ok().map(|(job, _)| job)
+    }
+
+    /// What makes a share: the pool's target or a block, within the local limit.
+    pub fn targets(&self, job: &Job) -> Targets {
+        pool_targets(job).at_most(self.local_target.unwrap_or(Target::MAX))
+    }
+
+    /// Keeps the share rate within the link's limit at this speed. True if the local target changed.
+    pub fn pace(&mut self, hashes_per_second: f64) -> bool {
+        let Some(job) = self.job() else { return false };
+        let affordable = self.status.max_shares_per_second.unwrap_or(MAX_SHARES_PER_SECOND) / hashes_per_second;
+        let before = self.local_target;
+        self.local_target = match before {
+            _ if pool_targets(job).probability() <= affordable => None,
+            Some(local) if (local.probability() / affordable).ln().abs() < HYSTERESIS.ln() => before,
+            _ => Some(Target::from_probability(affordable)),
+        };
+        self.local_target != before
+    }
+
+    pub fn count(&mut self, at: Instant, hashes: u64) {
+        self.hashes.add(at, hashes);
+        self.unclaimed.add(at, hashes);
+    }
+
+    /// Tells the link the rate since it was last told, and which target would suit that.
+    pub fn claim(&mut self, now: Instant) {
+        let Some(rate) = self.unclaimed.rate(now) else { return };
+        self.unclaimed = Tally(Some((now, 0)));
+        self.request(Request::Hashrate(rate));
+        if let Some(target) = self.local_target {
+            self.request(Request::SuggestTarget(target));
+        }
+    }
+
+    pub fn trust(&self, now: Instant) -> Trust {
+        let reported = self.hashes.rate(now);
+        Trust { reported, verified: self.near_misses.estimate(reported), accepted: self.accepted.estimate(reported) }
+    }
+}
+
+fn pool_targets(job: &Job) -> Targets {
+    job.targets.or(Targets([job.block, None]))
+}
+
+impl Tally {
+    fn add(&mut self, at: Instant, hashes: u64) {
+        self.0 = Some(self.0.map_or((at, 0), |(since, total)| (since, total + u128::from(hashes))));
+    }
+
+    fn rate(&self, now: Instant) -> Option<Hashrate> {
+        let (since, total) = self.0.filter(|(since, _)| now > *since)?;
+        Some(Hashrate(total as f64 / (now - since).as_secs_f64()))
+    }
+}

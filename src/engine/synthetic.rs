@@ -1,0 +1,32 @@
+//! Jobs that no pool sent, for benchmarks and tests.
+
+use std::sync::Arc;
+
+use crate::{
+    algo::{Algo, Layout, Targets, truehash},
+    pool::{CoinbaseTemplate, Job, Template},
+};
+
+/// Random contents, with sizes like a pool's.
+pub fn synthetic_job(algo: Algo, targets: Targets, version_mask: u32) -> Job {
+    let template = match algo.layout() {
+        Layout::Bitcoin => Template::Coinbase(CoinbaseTemplate {
+            version: 0x2000_0000,
+            previous: random(),
+            before: random::<60>().to_vec(),
+            extranonce_bytes: 4,
+            after: random::<140>().to_vec(),
+            branches: (0..12).map(|_| random()).collect(),
+            time: fastrand::u32(..),
+            bits: 0x1705_ae3a,
+        }),
+        Layout::Decred => Template::Decred { header: random(), extranonce: 148..152 },
+        Layout::TrueChain => Template::TrueChain { header: random(), table: truehash::Table::epoch0().clone() },
+    };
+    let (id, template) = ("synthetic".into(), Arc::new(template));
+    Job { algo, id, serial: 0, template, targets, block: None, version_mask, height: None, clean: true }
+}
+
+fn random<const N: usize>() -> [u8; N] {
+    std::array::from_fn(|_| fastrand::u8(..))
+}

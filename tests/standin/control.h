@@ -1,0 +1,29 @@
+// How tests steer the stand-in driver and NVML: through small files in the folder STANDIN_CONTROL, which
+// are read at each call. `NAME` holds a setting of the driver, and `N.NAME` one of card N.
+#pragma once
+
+#include <cstdlib>
+#include <fstream>
+#include <string>
+
+namespace control {
+
+inline std::string path(const std::string &name) { return std::getenv("STANDIN_CONTROL") + ("/" + name); }
+inline std::string path(int card, const std::string &name) { return path(std::to_string(card) + "." + name); }
+
+inline std::string read(const std::string &path) {
+    std::string line;
+    std::getline(std::ifstream(path), line);
+    return line;
+}
+
+inline long number_or(const std::string &text, long otherwise) { return text.empty() ? otherwise : std::stol(text); }
+
+inline std::string text(int card, const std::string &name) { return read(path(card, name)); }
+inline long number(int card, const std::string &name, long otherwise) { return number_or(text(card, name), otherwise); }
+inline long number(const std::string &name, long otherwise) { return number_or(read(path(name)), otherwise); }
+
+// From an index or a UUID, whose first byte is the card's number.
+inline int card_named(const std::string &name) { return std::stoi(name.rfind("GPU-", 0) ? name : name.substr(4, 2)); }
+
+}  // namespace control

@@ -1,0 +1,178 @@
+// A stand-in for libcuda.so. It is linked with the kernels built for the host, so that tests run the
+// real CUDA host code and the real kernel source without a card. `control.h` says how tests steer it.
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdint>
+#include <cstring>
+#include <map>
+#include <sstream>
+#include <thread>
+#include <vector>
+
+#include "control.h"
+#include "cuda_on_host.h"
+// Needs the keywords of cuda_on_host.h.
+#include "../../kernels/launch.cuh"
+
+namespace {
+
+enum Status { SUCCESS = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_PTX = 218, NOT_FOUND = 500, ILLEGAL_ADDRESS = 700 };
+
+using Clock = std::chrono::steady_clock;
+using Argument = Launch<u32[MAX_JOB_WORDS]>;
+
+// An x86-64 or AArch64 callee reads only as much of a large argument as it declares.
+struct Function {
+    void (*entry)(Argument);
+    unsigned shared_limit = 48 * 1024;
+};
+
+std::vector<int> visible;  // The cards that CUDA_VISIBLE_DEVICES leaves, in its order.
+int card;                  // The one whose context is open.
+bool poisoned;             // Like a real fault, this lasts as long as the process.
+std::map<uint64_t, size_t> allocations;
+
+size_t free_bytes() {
+    size_t bytes = control::number(card, "mebibytes", 8192) << 20;
+    for (const auto &[address, size] : allocations) bytes -= size;
+    return bytes;
+}
+
+// Takes the time that a card of this speed would, and notes the range. It finds nothing.
+void pretend(const Argument &argument, long nonces_per_second) {
+    const std::string job(reinterpret_cast<const char *>(argument.job), sizeof argument.job);
+    std::ostringstream line;
+    line << std::hash<std::string>()(job) << ' ' << argument.scan.first_nonce << ' ' << argument.scan.count << '\n';
+    std::ofstream(control::path(card, "ranges"), std::ios::app) << line.str();
+    std::this_thread::sleep_for(std::chrono::duration<double>(1.0 * argument.scan.count / nonces_per_second));
+}
+
+void spoil(Results &results, const std::string &fault) {
+    if (fault == "miss") results.found = 0;
+    if (fault == "wrong")
+        for (Hit &hit : results.hits) hit.offset ^= 1;
+}
+
+}  // namespace
+
+extern "C" {
+
+int cuDriverGetVersion(int *version) { return *version = control::number("version", 13000), SUCCESS; }
+
+int cuGetErrorName(int error, const char **name) {
+    static const std::map<int, const char *> names = {
+        {OUT_OF_MEMORY, "CUDA_ERROR_OUT_OF_MEMORY"},
+        {INVALID_PTX, "CUDA_ERROR_INVALID_PTX"},
+        {ILLEGAL_ADDRESS, "CUDA_ERROR_ILLEGAL_ADDRESS"},
+    };
+    return names.count(error) ? (*name = names.at(error), SUCCESS) : INVALID_VALUE;
+}
+
+int cuInit(unsigned) {
+    const char *variable = std::getenv("CUDA_VISIBLE_DEVICES");
+    std::istringstream names(variable ? variable : "0,1,2,3,4,5,6,7");
+    visible.clear();
+    for (std::string name; std::getline(names, name, ',');) {
+        const int number = control::card_named(name);
+        if (number < control::number("cards", 1)) visible.push_back(number);
+    }
+    return control::number("init_error", visible.empty() ? NO_DEVICE : SUCCESS);
+}
+
+// Devices
+
+int cuDeviceGetCount(int *count) { return *count = visible.size(), SUCCESS; }
+int cuDeviceGet(int *device, int ordinal) { return *device = visible.at(ordinal), SUCCESS; }
+int cuDeviceGetName(char *name, int size, int device) { return std::snprintf(name, size, "Stand-in %d", device), SUCCESS; }
+int cuDeviceGetUuid(char *uuid, int device) { return std::memset(uuid, 0xab, 16), uuid[0] = device, SUCCESS; }
+int cuDeviceGetUuid_v2(char *uuid, int device) { return cuDeviceGetUuid(uuid, device); }
+int cuDeviceTotalMem_v2(size_t *bytes, int device) { return *bytes = control::number(device, "mebibytes", 8192) << 20, SUCCESS; }
+
+int cuDeviceGetAttribute(int *value, int attribute, int device) {
+    const long capability = control::number(device, "capability", 90);
+    const std::map<int, long> values = {
+        {16, 2},                                                       // multiprocessors
+        {33, 10 + device},                                             // PCI bus
+        {34, 0},                                                       // PCI device
+        {50, 0},                                                       // PCI domain
+        {75, capability / 10},
+        {76, capability % 10},
+        {97, control::number(device, "shared_kib", 227) * 1024},  // the most shared memory a block
+    };
+    return values.count(attribute) ? (*value = values.at(attribute), SUCCESS) : INVALID_VALUE;
+}
+
+int cuDevicePrimaryCtxRetain(void **context, int device) {
+    card = device, *context = &card;
+    std::ofstream(control::path(card, "processes"), std::ios::app) << getpid() << '\n';
+    return SUCCESS;
+}
+int cuCtxSetCurrent(void *) { return SUCCESS; }
+int cuCtxSynchronize() { return SUCCESS; }
+
+// Kernels
+
+int cuModuleLoadDataEx(const char **module, const char *ptx, unsigned, void *, void *) {
+    while (control::text(card, "fault") == "slow compiler") std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    return control::text(card, "fault") == "bad compiler" ? INVALID_PTX : (*module = strdup(ptx), SUCCESS);
+}
+
+int cuModuleGetFunction(Function **function, const char *module, const char *name) {
+    Dl_info self;
+    dladdr(reinterpret_cast<void *>(cuInit), &self);
+    void *entry = dlsym(dlopen(self.dli_fname, RTLD_LAZY), name);
+    if (!entry || !std::strstr(module, (".entry " + std::string(name) + "(").c_str())) return NOT_FOUND;
+    return *function = new Function{reinterpret_cast<void (*)(Argument)>(entry)}, SUCCESS;
+}
+
+int cuFuncSetAttribute(Function *function, int, int bytes) {
+    if (bytes > control::number(card, "shared_kib", 227) * 1024) return INVALID_VALUE;
+    return function->shared_limit = bytes, SUCCESS;
+}
+
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, Function *, int, size_t) { return *blocks = 1, SUCCESS; }
+
+// Runs the kernel at once. Faults and pretence leave the self-test alone, unless they say "always".
+int cuLaunchKernel(Function *function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned,
+                   unsigned shared_bytes, void *, Argument **arguments, void *) {
+    if (shared_bytes > function->shared_limit) return INVALID_VALUE;
+    const Argument &argument = *arguments[0];
+    const bool mining = !argument.scan.exhaustive;
+    const std::string fault = control::text(card, "fault");
+    if (const long speed = control::number(card, "pretend", 0); speed && mining) return pretend(argument, speed), SUCCESS;
+    if (mining && fault == "hang") std::this_thread::sleep_for(std::chrono::hours(1));
+    poisoned |= mining && fault == "illegal address";
+    cuda_on_host::run_grid(blocks, threads, shared_bytes, [&] { function->entry(argument); });
+    if (mining) spoil(*argument.scan.results, fault);
+    if (fault == "always wrong") spoil(*argument.scan.results, "wrong");
+    return SUCCESS;
+}
+
+// Memory
+
+int cuMemGetInfo_v2(size_t *free, size_t *total) { return *free = free_bytes(), cuDeviceTotalMem_v2(total, card); }
+
+int cuMemAlloc_v2(uint64_t *address, size_t bytes) {
+    if (bytes > free_bytes()) return OUT_OF_MEMORY;
+    void *memory = std::memset(std::aligned_alloc(256, (bytes + 255) / 256 * 256), 0xcd, bytes);
+    return allocations[*address = reinterpret_cast<uint64_t>(memory)] = bytes, SUCCESS;
+}
+int cuMemFree_v2(void *memory) { return allocations.erase(reinterpret_cast<uint64_t>(memory)), std::free(memory), SUCCESS; }
+int cuMemHostAlloc(void **memory, size_t bytes, unsigned) { return *memory = std::malloc(bytes), SUCCESS; }
+int cuMemsetD8Async(void *to, unsigned char value, size_t bytes, void *) { return std::memset(to, value, bytes), SUCCESS; }
+int cuMemcpyHtoD_v2(void *to, const void *from, size_t bytes) { return std::memcpy(to, from, bytes), SUCCESS; }
+int cuMemcpyDtoHAsync_v2(void *to, const void *from, size_t bytes, void *) { return cuMemcpyHtoD_v2(to, from, bytes); }
+
+// Events
+
+int cuEventCreate(Clock::time_point **event, unsigned) { return *event = new Clock::time_point, SUCCESS; }
+int cuEventRecord(Clock::time_point *event, void *) { return *event = Clock::now(), SUCCESS; }
+int cuEventSynchronize(Clock::time_point *) { return poisoned ? ILLEGAL_ADDRESS : SUCCESS; }
+
+int cuEventElapsedTime(float *milliseconds, Clock::time_point *start, Clock::time_point *end) {
+    return *milliseconds = std::chrono::duration<float, std::milli>(*end - *start).count(), SUCCESS;
+}
+
+}  // extern "C"
