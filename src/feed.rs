@@ -25,7 +25,7 @@ pub struct Source {
 
 /// Indices are those of the snapshot's lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "command", rename_all = "snake_case")]
+#[serde(tag = "command", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Command {
     Switch {
         profile: usize,

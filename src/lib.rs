@@ -9,6 +9,7 @@ pub mod device;
 pub mod engine;
 pub mod exit;
 pub mod feed;
+mod http_client;
 pub mod log;
 pub mod miner;
 pub mod pool;

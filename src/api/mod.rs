@@ -1,6 +1,47 @@
-//! The text and HTTP APIs.
+//! The text and HTTP APIs, and the client that `hashdeck attach` reads them with.
 
+mod access;
+mod ccminer;
+pub mod client;
+mod health;
+mod http;
+mod listener;
+mod metrics;
+#[cfg(test)]
+mod tests;
+
+use std::net::SocketAddr;
+
+use self::access::Access;
 use crate::{config::Api, feed::Feed};
 
+/// The addresses that were free at the start.
+#[derive(Clone, Copy, Debug)]
+pub struct Listening {
+    pub text: Option<SocketAddr>,
+    pub http: Option<SocketAddr>,
+}
+
 /// Starts the listeners on the current tokio runtime. A busy port is logged and stops nothing.
-pub fn start(_settings: &Api, _feed: &Feed) {}
+pub fn start(settings: &Api, feed: &Feed) -> Listening {
+    let text = settings.text.and_then(|address| {
+        if !is_loopback(address) {
+            tracing::warn!("the text API has no password: whoever reaches {address} can read pools and user names");
+        }
+        let snapshots = feed.snapshots.clone();
+        listener::start("text API", address, move |stream| ccminer::serve(stream, snapshots.clone()))
+    });
+    let http = settings.http.and_then(|address| {
+        let Some(access) = Access::new(is_loopback(address), settings.token.clone()) else {
+            tracing::error!("the HTTP API stays off: {address} is not a loopback address, so it needs a token");
+            return None;
+        };
+        let router = http::router(feed.clone(), access);
+        listener::start("HTTP API", address, move |stream| http::serve(stream, router.clone()))
+    });
+    Listening { text, http }
+}
+
+fn is_loopback(address: SocketAddr) -> bool {
+    address.ip().to_canonical().is_loopback()
+}

@@ -1,0 +1,204 @@
+//! ccminer's text API, version 1.9, without the commands that change anything.
+//!
+//! A connection carries one request. The reply is records of `KEY=value;KEY=value|`, then a NUL. Clients
+//! find fields by substring, so none may be added, and the format has no "unknown" but zero.
+
+use std::{io, sync::Arc};
+
+use jiff::Timestamp;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+    sync::watch,
+};
+
+use super::listener::DEADLINE;
+use crate::snapshot::{DeviceStatus, Rates, Snapshot};
+
+const REQUEST_BYTES: usize = 1024;
+
+pub async fn serve(mut stream: TcpStream, snapshots: watch::Receiver<Arc<Snapshot>>) {
+    let exchange = async {
+        // Most clients send no newline, so the first read is the whole request.
+        let mut request = [0; REQUEST_BYTES];
+        let length = stream.read(&mut request).await?;
+        let snapshot = snapshots.borrow().clone();
+        if let Some(reply) = reply(&String::from_utf8_lossy(&request[..length]), &snapshot) {
+            stream.write_all((reply + "\0").as_bytes()).await?;
+        }
+        io::Result::Ok(())
+    };
+    let _ = tokio::time::timeout(DEADLINE, exchange).await;
+}
+
+/// None for an unknown command, which includes whatever a browser can send.
+fn reply(request: &str, snapshot: &Snapshot) -> Option<String> {
+    let mut words = request.trim_end_matches(['\r', '\n', '\0']).split('|');
+    Some(match words.next()? {
+        "summary" => summary(snapshot),
+        "threads" => snapshot.devices.iter().map(thread).collect(),
+        "pool" => pool(snapshot, words.next().and_then(|index| index.parse().ok())).unwrap_or_default(),
+        "hwinfo" => snapshot.devices.iter().filter_map(card).chain([system(snapshot)]).collect(),
+        "help" => "summary\nthreads\npool\nhwinfo\n|".into(),
+        "switchpool" | "seturl" | "quit" => "ERR=access denied|".into(),
+        _ => return None,
+    })
+}
+
+fn summary(snapshot: &Snapshot) -> String {
+    let shares = snapshot.shares;
+    let difficulty = snapshot.job.as_ref().map_or(0.0, |job| job.network_difficulty.unwrap_or(job.difficulty));
+    record([
+        ("NAME", "hashdeck".into()),
+        ("VER", snapshot.version.clone()),
+        ("API", "1.9".into()),
+        ("ALGO", algo(snapshot)),
+        ("GPUS", snapshot.devices.len().to_string()),
+        ("KHS", decimal(kilohashes(snapshot.hashrate), 2)),
+        ("SOLV", shares.blocks.to_string()),
+        ("ACC", shares.accepted.to_string()),
+        ("REJ", shares.rejected.to_string()),
+        ("ACCMN", decimal(60.0 * shares.accepted as f64 / snapshot.uptime_seconds.max(1.0), 3)),
+        ("DIFF", decimal(difficulty, 6)),
+        ("NETKHS", "0".into()),
+        ("POOLS", snapshot.link.pools.len().to_string()),
+        ("WAIT", whole(snapshot.waiting_seconds)),
+        ("UPTIME", whole(snapshot.uptime_seconds)),
+        ("TS", snapshot.time.as_second().to_string()),
+    ])
+}
+
+fn thread(device: &DeviceStatus) -> String {
+    let (card, sensors) = (device.info.card.as_ref(), &device.sensors);
+    let rate = kilohashes(device.hashrate);
+    record([
+        ("GPU", known(card.map(|card| card.index))),
+        ("BUS", known(card.map(|card| card.pci_bus))),
+        ("CARD", device.info.name.clone()),
+        ("TEMP", temperature(device)),
+        ("POWER", milliwatts(sensors.watts)),
+        ("FAN", known(sensors.fan_percent)),
+        ("RPM", "0".into()),
+        ("FREQ", known(sensors.max_core_mhz)),
+        ("MEMFREQ", known(sensors.max_memory_mhz)),
+        ("GPUF", known(sensors.core_mhz)),
+        ("MEMF", known(sensors.memory_mhz)),
+        ("KHS", decimal(rate, 2)),
+        ("KHW", decimal(sensors.watts.map_or(0.0, |watts| rate / watts), 5)),
+        ("PLIM", milliwatts(sensors.watts_limit)),
+        // Here these two mean passing and failing the CPU's check.
+        ("ACC", device.confirmed.to_string()),
+        ("REJ", device.verify_failures.to_string()),
+        ("HWF", device.faults.to_string()),
+        ("I", decimal(intensity(device.launch_size), 1)),
+        ("THR", device.launch_size.to_string()),
+    ])
+}
+
+/// The job's fields describe the live connection, whichever pool is asked for.
+fn pool(snapshot: &Snapshot, index: Option<usize>) -> Option<String> {
+    let link = &snapshot.link;
+    let pool = &link.pools[index.unwrap_or(link.current).checked_rem(link.pools.len())?];
+    let job = snapshot.job.clone().unwrap_or_default();
+    let age =
+        |time: Option<Timestamp>| whole(time.map_or(0.0, |time| snapshot.time.duration_since(time).as_secs_f64()));
+    Some(record([
+        ("POOL", pool.url.split('/').nth(2).unwrap_or(&pool.url).into()),
+        ("ALGO", algo(snapshot)),
+        ("URL", pool.url.clone()),
+        // A node's user is half of its login.
+        ("USER", if pool.url.starts_with("http") { String::new() } else { pool.user.clone() }),
+        ("SOLV", pool.shares.blocks.to_string()),
+        ("ACC", pool.shares.accepted.to_string()),
+        ("REJ", pool.shares.rejected.to_string()),
+        ("STALE", pool.shares.stale.to_string()),
+        ("H", known(job.height)),
+        ("JOB", job.id),
+        ("DIFF", decimal(job.difficulty, 6)),
+        ("BEST", decimal(snapshot.profile().and_then(|profile| profile.best_share).unwrap_or(0.0), 6)),
+        ("N2SZ", (job.extranonce.len() / 2).to_string()),
+        ("N2", format!("0x{}", job.extranonce)),
+        ("PING", whole(link.pool().and_then(|live| live.latency_ms).unwrap_or(0.0))),
+        ("DISCO", pool.disconnects.to_string()),
+        ("WAIT", whole(snapshot.waiting_seconds)),
+        ("UPTIME", age(pool.connected_since)),
+        ("LAST", age(pool.last_share)),
+    ]))
+}
+
+fn card(device: &DeviceStatus) -> Option<String> {
+    let (card, sensors) = (device.info.card.as_ref()?, &device.sensors);
+    Some(record([
+        ("GPU", card.index.to_string()),
+        ("BUS", card.pci_bus.to_string()),
+        ("CARD", device.info.name.clone()),
+        ("SM", (card.capability / 10 * 100 + card.capability % 10 * 10).to_string()),
+        ("MEM", (card.memory_bytes >> 20).to_string()),
+        ("TEMP", temperature(device)),
+        ("FAN", known(sensors.fan_percent)),
+        ("RPM", "0".into()),
+        ("FREQ", known(sensors.max_core_mhz)),
+        ("MEMFREQ", known(sensors.max_memory_mhz)),
+        ("GPUF", known(sensors.core_mhz)),
+        ("MEMF", known(sensors.memory_mhz)),
+        ("PST", sensors.performance_state.map_or(String::new(), |state| format!("P{state}"))),
+        ("POWER", milliwatts(sensors.watts)),
+        ("PLIM", milliwatts(sensors.watts_limit)),
+        ("VID", "10de".into()),
+        ("PID", "0".into()),
+        // Cards are matched by UUID, so neither library's index is known.
+        ("NVML", "-1".into()),
+        ("NVAPI", "-1".into()),
+        ("SN", String::new()),
+        ("BIOS", String::new()),
+    ]))
+}
+
+fn system(snapshot: &Snapshot) -> String {
+    record([
+        ("OS", std::env::consts::OS.into()),
+        ("NVDRIVER", snapshot.driver.clone().unwrap_or_default()),
+        ("CPUS", std::thread::available_parallelism().map_or(0, usize::from).to_string()),
+        ("CPUTEMP", "0".into()),
+        ("CPUFREQ", "0".into()),
+    ])
+}
+
+/// The format has no escapes, so what would end a value is replaced.
+fn record<const N: usize>(fields: [(&str, String); N]) -> String {
+    let breaks = |c: char| matches!(c, ';' | '|' | '=') || c.is_control();
+    fields.map(|(key, value)| format!("{key}={}", value.replace(breaks, "_"))).join(";") + "|"
+}
+
+fn algo(snapshot: &Snapshot) -> String {
+    snapshot.profile().map_or(String::new(), |profile| profile.algo.to_string())
+}
+
+fn kilohashes(rates: Rates) -> f64 {
+    rates.ten_seconds.map_or(0.0, |rate| rate.0 / 1e3)
+}
+
+/// The launch size's logarithm, with a fraction that is linear between powers of two.
+fn intensity(launch_size: u64) -> f64 {
+    launch_size.checked_ilog2().map_or(0.0, |log| f64::from(log) + launch_size as f64 / (1_u64 << log) as f64 - 1.0)
+}
+
+fn temperature(device: &DeviceStatus) -> String {
+    decimal(device.sensors.celsius.unwrap_or(0).into(), 1)
+}
+
+fn milliwatts(watts: Option<f64>) -> String {
+    decimal(watts.unwrap_or(0.0) * 1e3, 0)
+}
+
+fn decimal(value: f64, decimals: usize) -> String {
+    format!("{:.decimals$}", if value.is_finite() { value } else { 0.0 })
+}
+
+fn whole(value: f64) -> String {
+    (value as u64).to_string()
+}
+
+fn known(value: Option<impl ToString>) -> String {
+    value.map_or("0".into(), |value| value.to_string())
+}
