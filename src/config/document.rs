@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Error, Result, anyhow, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
 use config::{FileFormat, Format, Value};
 use toml::de::{DeTable, DeValue};
 
@@ -36,7 +36,8 @@ pub fn read(path: &Path) -> Result<String> {
 pub fn parse(text: &str) -> Result<Value> {
     FileFormat::Toml.parse(None, text).map(Value::from).map_err(|error| match error.downcast_ref::<toml::de::Error>() {
         Some(error) => at_line(text, error.span().map_or(0, |span| span.start), error.message()),
-        None => huge_number(text).unwrap_or_else(|error| error),
+        None => huge_number(text)
+            .map_or(anyhow!("is not valid TOML"), |offset| at_line(text, offset, "the number is too large")),
     })
 }
 
@@ -45,16 +46,28 @@ fn at_line(text: &str, offset: usize, problem: &str) -> Error {
     let start = before.rfind('\n').map_or(0, |end| end + 1);
     let (number, column) = (before.matches('\n').count() + 1, before[start..].chars().count() + 1);
     let line = text[start..].lines().next().unwrap_or_default();
-    let hint = if line.contains(['“', '”', '‘', '’']) {
+    anyhow!("line {number}, column {column}: {problem}{}", likely_fix(line, before))
+}
+
+/// For a line that does not parse. `before` is the text up to the fault.
+fn likely_fix(line: &str, before: &str) -> &'static str {
+    if line.contains('\r') {
+        "; save the file with Unix or Windows line ends"
+    } else if line.contains(['\u{a0}', '\u{200b}', '\u{feff}']) {
+        "; the line has an invisible character, as text from a web page may; type it again"
+    } else if line.contains(['“', '”', '‘', '’']) {
         "; use straight quotes (\"), not typographic ones"
+    } else if line.starts_with("```") {
+        "; take away the lines of backticks"
+    } else if line.trim_start().starts_with(['/', ';']) {
+        "; a comment starts with # in TOML, and JSON allows none"
     } else if line.contains('\\') {
         "; put text that has backslashes in single quotes, as in 'C:\\certs\\pool.pem'"
     } else if starts_unquoted(before) {
         "; text such as a wallet or URL needs quotes, as in user = \"...\""
     } else {
         ""
-    };
-    anyhow!("line {number}, column {column}: {problem}{hint}")
+    }
 }
 
 /// Whether the value in which `before` ends began without a quote.
@@ -63,7 +76,7 @@ fn starts_unquoted(before: &str) -> bool {
 }
 
 /// A wallet like `0x52…` without quotes is valid TOML, but too large a number for `config`, which says not where.
-fn huge_number(text: &str) -> Result<Error> {
+fn huge_number(text: &str) -> Option<usize> {
     fn offset(value: &toml::Spanned<DeValue<'_>>) -> Option<usize> {
         let huge = match value.get_ref() {
             DeValue::Table(table) => return table.values().find_map(offset),
@@ -74,6 +87,5 @@ fn huge_number(text: &str) -> Result<Error> {
         };
         huge.then_some(value.span().start)
     }
-    let found = DeTable::parse(text).ok().and_then(|root| root.get_ref().values().find_map(offset));
-    Ok(at_line(text, found.context("is not valid TOML")?, "the number is too large"))
+    DeTable::parse(text).ok()?.get_ref().values().find_map(offset)
 }

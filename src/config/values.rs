@@ -31,7 +31,8 @@ impl Whole {
     }
 
     pub fn parse(&self, typed: &str) -> Result<u32> {
-        self.check(typed.trim().parse().ok())
+        let typed = typed.trim();
+        self.check(typed.strip_suffix(".0").unwrap_or(typed).parse().ok())
     }
 }
 

@@ -1,0 +1,107 @@
+//! Command lines and config files that were written for ccminer.
+
+use crate::{
+    config::{accepted, assert_has, assert_refused},
+    harness::Home,
+};
+
+const POOLS_CONF: &str = include_str!("../configs/good/pools.conf");
+
+fn check(arguments: &str) -> String {
+    accepted(&mut Home::new().hashdeck(&format!("check {arguments}")))
+}
+
+fn warnings(report: &str) -> Vec<&str> {
+    report.lines().filter_map(|line| line.strip_prefix("warning ")).collect()
+}
+
+#[test]
+fn rainbowminers_line_needs_no_change() {
+    let report = check("-R 1 -b 4001 -d 0,1 -a x11 -q -o stratum+tcp://pool.example:3533 -u me -p c=BTC,d=8 -T 50000");
+    assert_has(&report, &["retry pause 1 s", "text API 127.0.0.1:4001", "devices 0,1", "job timeout 50000 s"]);
+    assert_has(&report, &["profile 1 x11 (x11)\npool 1 stratum+tcp://pool.example:3533\nuser me", "log quiet"]);
+    assert!(warnings(&report).is_empty(), "{report}");
+}
+
+#[test]
+fn ug_miners_line_draws_one_warning_for_each_flag_that_we_lack() {
+    let report = check(
+        "--algo c11 --intensity 22 --url stratum+tcp://pool.example:3573 --user me --pass hunter2 --retry-pause 1 \
+         --api-bind 4002 --cuda-schedule 2 --devices 0,1 --statsavg 5 -i20",
+    );
+    assert_has(&report, &["start c11", "text API 127.0.0.1:4002", "devices 0,1"]);
+    let flags: Vec<_> =
+        warnings(&report).iter().map(|warning| warning.split(" is ignored: ").next().unwrap()).collect();
+    assert_eq!(flags, ["--intensity", "--cuda-schedule", "--statsavg"]);
+}
+
+#[test]
+fn a_login_attaches_to_the_latest_url_and_is_handed_on() {
+    let report =
+        check("-ax11:opt -u first -o a.example:1 -o b.example:2 -u second -o c.example:3 -o third@d.example:4");
+    let users: Vec<_> = report.lines().filter_map(|line| line.strip_prefix("user ")).collect();
+    assert_eq!(users, ["first", "second", "second", "third"]);
+
+    let report = check("-a x11 -o a.example:1 -o b.example:2 -O me:hunter2");
+    assert_eq!(warnings(&report), ["stratum+tcp://a.example:1 has no user to credit; give -u after its -o"]);
+}
+
+#[test]
+fn the_later_of_factor_and_multiplier_wins() {
+    assert_has(&check("-a x11 -o a.example:1 -u me -m 2 -f 4"), &["option difficulty times 0.25"]);
+    assert_has(&check("-a x11 -o a.example:1 -u me --diff 4 -m 2"), &["option difficulty times 2"]);
+}
+
+#[test]
+fn a_protection_that_we_cannot_give_stops_the_start_and_names_another_way() {
+    for (arguments, instead) in [
+        ("--plimit 150W", "nvidia-smi --power-limit"),
+        ("--benchmark --plimit 150", "nvidia-smi --power-limit"),
+        ("--tlimit=75", "nvidia-smi --gpu-target-temp"),
+        ("--mem-clock -502", "nvidia-smi --lock-memory-clocks"),
+        ("-x 127.0.0.1:8080", "socks5://"),
+        ("-b 0.0.0.0:0 --api-allow 192.168.0.0/24", "firewall"),
+    ] {
+        assert_refused(&mut Home::new().hashdeck(&format!("{arguments} --time-limit 1")), instead);
+    }
+}
+
+#[test]
+fn allowing_every_address_opens_only_a_default_bind() {
+    assert_has(&check("--api-allow 0/0"), &["text API 0.0.0.0:4068"]);
+    assert_has(&check("--api-allow 0/0 -b 127.0.0.1:4068"), &["text API 127.0.0.1:4068"]);
+}
+
+#[test]
+fn pools_conf_becomes_a_profile_for_each_algorithm() {
+    let home = Home::new();
+    home.write("pools.conf", POOLS_CONF);
+    let report = accepted(&mut home.hashdeck("check -c pools.conf"));
+    let profiles = "profile 1 x11 (x11)\n\
+        pool 1 stratum+tcp://one.example:3333\nuser XwWallet.rig7\npass ********\n\
+        pool 2 stratum+tcp://two.example:3333\nuser second\npass ********\n\
+        profile 2 quark (quark)\n\
+        pool 1 stratum+tcp://three.example:3333\nuser second";
+    assert_has(&report, &[profiles, "devices 0,2", "text API 127.0.0.1:4070", "log quiet"]);
+    assert!(report.contains("pause at 80 °C") && report.contains("key \"protocol\" is unknown"), "{report}");
+    assert!(!report.contains("_comment1"), "{report}");
+}
+
+#[test]
+fn the_command_line_beats_the_json_file() {
+    let home = Home::new();
+    home.write("pools.conf", POOLS_CONF);
+    let report = accepted(&mut home.hashdeck("check -c pools.conf -d 1 -a c11 -i 21"));
+    assert_has(&report, &["devices 1", "start c11"]);
+    assert_eq!(report.matches("--intensity").count(), 1);
+    let report = accepted(&mut home.hashdeck("check -c pools.conf -o other.example:1 -u me"));
+    assert!(report.contains("(x11)\npool 1 stratum+tcp://other.example:1") && !report.contains("one.example"));
+}
+
+#[test]
+fn help_is_short_and_keeps_ccminers_flags_under_their_own_heading() {
+    let help = accepted(&mut Home::new().hashdeck("--help"));
+    let (ours, theirs) = help.split_once("As in ccminer:").unwrap();
+    assert!(ours.contains("--max-temp") && theirs.contains("--retry-pause") && !help.contains("--cuda-schedule"));
+    assert!(help.lines().count() <= 70, "{help}");
+}
