@@ -24,14 +24,20 @@ impl Home {
         path
     }
 
-    /// `hashdeck` with these arguments, split at white space.
+    /// `hashdeck` with these arguments, split at white space. It sees no card and takes one core.
     pub fn hashdeck(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_hashdeck"));
-        command.args(arguments.split_whitespace()).current_dir(&self.0).stdin(Stdio::null());
+        let mut command = self.hashdeck_with_cards(arguments);
         for variable in ["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"] {
             command.env(variable, self.0.path());
         }
         command.env("CUDA_VISIBLE_DEVICES", "").env("RAYON_NUM_THREADS", "1");
+        command
+    }
+
+    /// The same with the machine's cards and cores, and the user's cache of compiled kernels.
+    pub fn hashdeck_with_cards(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hashdeck"));
+        command.args(arguments.split_whitespace()).current_dir(&self.0).stdin(Stdio::null());
         command
     }
 }

@@ -2,9 +2,12 @@
 
 mod ccminer;
 mod config;
+mod devices;
 #[allow(dead_code)]
 mod harness;
 mod interop;
+#[cfg(target_os = "linux")]
+mod standin;
 #[allow(dead_code)]
 #[path = "../../src/vectors.rs"]
 mod vectors;

@@ -1,0 +1,58 @@
+//! The same scans on a real card, at full size: `cargo test --release --test it card:: -- --ignored`.
+
+use hashdeck::algo::{Algo, Layout};
+
+use super::scans::{self, LAYOUTS, Launcher};
+use crate::harness::{Home, run};
+
+fn on_the_card(test: impl FnOnce(Launcher<'_>)) {
+    let home = Home::new();
+    test(&|arguments| home.hashdeck_with_cards(arguments));
+}
+
+#[test]
+#[ignore = "needs a card"]
+fn real_blocks_are_found_in_the_whole_nonce_range() {
+    let is_chain = |algo: Algo| algo.layout() == Layout::Bitcoin && algo != Algo::Sha256d;
+    on_the_card(|hashdeck| scans::finds_real_blocks(hashdeck, |algo| if is_chain(algo) { 1 << 23 } else { 1 << 32 }));
+}
+
+#[test]
+#[ignore = "needs a card"]
+fn known_hashes_win_by_equality_and_no_further() {
+    on_the_card(scans::agrees_with_known_hashes);
+}
+
+#[test]
+#[ignore = "needs a card"]
+fn a_million_nonces_give_the_cpus_list_in_each_layout() {
+    for algo in Algo::ALL {
+        let layouts =
+            if matches!(algo, Algo::Sha256d | Algo::Decred | Algo::DecredBlake256) { &[227][..] } else { &LAYOUTS };
+        on_the_card(|hashdeck| scans::agrees_with_the_cpu(hashdeck, algo, 1_000_003, layouts));
+    }
+}
+
+#[test]
+#[ignore = "needs a card"]
+fn no_nonce_is_lost_when_all_win() {
+    on_the_card(|hashdeck| Algo::ALL.into_iter().for_each(|algo| scans::reports_every_nonce(hashdeck, algo, 10_001)));
+}
+
+#[test]
+#[ignore = "needs a card"]
+fn truehash_gives_its_vectors_blocks_and_fruits() {
+    on_the_card(scans::agrees_with_truehash_vectors);
+    on_the_card(scans::finds_the_known_blocks_and_fruits);
+}
+
+#[test]
+#[ignore = "needs a card"]
+fn the_self_test_passes_in_each_layout() {
+    for kib in LAYOUTS {
+        on_the_card(|hashdeck| {
+            let ended = run(&mut hashdeck(&format!("selftest --max-shared-kib {kib}")));
+            assert_eq!(ended.status, Some(0), "{ended:?}");
+        });
+    }
+}

@@ -1,0 +1,7 @@
+//! Devices through the built binary: the kernels' results, the subcommands, and cards that misbehave.
+
+mod card;
+mod commands;
+#[cfg(target_os = "linux")]
+mod kernels;
+mod scans;

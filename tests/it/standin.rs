@@ -1,0 +1,48 @@
+//! A rig of stand-in cards: `tests/standin/` built on demand, and the files that steer it.
+
+use std::{path::PathBuf, process::Command, sync::LazyLock};
+
+use crate::harness::Home;
+
+/// The folder with `libcuda.so` and `libnvidia-ml.so.1`.
+static LIBRARIES: LazyLock<PathBuf> = LazyLock::new(|| {
+    let out = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("standin");
+    std::fs::create_dir_all(&out).unwrap();
+    // A runner may give each test a process of its own.
+    let lock = std::fs::File::create(out.join("lock")).unwrap();
+    lock.lock().unwrap();
+    let mut make = Command::new("make");
+    make.args(["-s", "-j2", "-C", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/standin")]);
+    assert!(make.arg(format!("OUT={}", out.display())).status().expect("the tests need make and g++").success());
+    out
+});
+
+pub struct StandIn {
+    pub home: Home,
+}
+
+impl StandIn {
+    pub fn with_cards(cards: usize) -> Self {
+        let rig = Self { home: Home::new() };
+        rig.set("cards", cards);
+        rig
+    }
+
+    /// Takes effect at the driver's next call. `tests/standin/` shows the names.
+    pub fn set(&self, name: &str, value: impl ToString) -> &Self {
+        std::fs::rename(self.home.write("unfinished", value.to_string()), self.home.0.path().join(name)).unwrap();
+        self
+    }
+
+    /// What the driver has noted under this name.
+    pub fn notes(&self, name: &str) -> Vec<String> {
+        std::fs::read_to_string(self.home.0.path().join(name)).unwrap_or_default().lines().map(String::from).collect()
+    }
+
+    pub fn hashdeck(&self, arguments: &str) -> Command {
+        let mut command = self.home.hashdeck(arguments);
+        command.env("LD_LIBRARY_PATH", &*LIBRARIES).env("STANDIN_CONTROL", self.home.0.path());
+        command.env_remove("CUDA_VISIBLE_DEVICES");
+        command
+    }
+}
