@@ -41,6 +41,8 @@ pub struct Snapshot {
     pub trust: Trust,
     /// Over all profiles.
     pub shares: ShareCounts,
+    /// Shares that the CPU confirmed. Those that `shares` lacks are waiting for an answer.
+    pub shares_found: u64,
     /// The NVIDIA driver's version.
     pub driver: Option<String>,
     /// Only from `hashdeck serve`.

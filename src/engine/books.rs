@@ -31,6 +31,7 @@ impl Engine {
             self.active.accepted.add(0, batch.expected_shares);
             self.active.extranonce = std::mem::take(&mut batch.extranonce);
         }
+        self.shares_found += batch.shares.len() as u64;
         for share in batch.shares.drain(..) {
             let unsent = match self.session(batch.link) {
                 Some(session) if !session.closed => {

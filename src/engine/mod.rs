@@ -90,6 +90,7 @@ pub struct Engine {
     /// By name, so that they outlive a reload.
     books: HashMap<String, ProfileBook>,
     shares: ShareCounts,
+    shares_found: u64,
     waiting: Duration,
     /// Set by whatever ends the program.
     outcome: Option<Result<(), Fatal>>,
@@ -131,6 +132,7 @@ impl Engine {
             notice: None,
             books: HashMap::new(),
             shares: ShareCounts::default(),
+            shares_found: 0,
             waiting: Duration::ZERO,
             outcome: None,
         }

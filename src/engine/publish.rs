@@ -41,6 +41,7 @@ impl Engine {
             hashrate,
             trust: self.active.trust(now),
             shares: self.shares,
+            shares_found: self.shares_found,
             driver: self.driver.clone().filter(|version| !version.is_empty()),
             ..Snapshot::new(now - self.started)
         }));

@@ -6,8 +6,10 @@ mod devices;
 #[allow(dead_code)]
 mod harness;
 mod interop;
+mod miner;
 #[cfg(target_os = "linux")]
 mod standin;
+mod steering;
 #[allow(dead_code)]
 #[path = "../../src/vectors.rs"]
 mod vectors;

@@ -3,5 +3,7 @@
 mod card;
 mod commands;
 #[cfg(target_os = "linux")]
+mod faults;
+#[cfg(target_os = "linux")]
 mod kernels;
 mod scans;

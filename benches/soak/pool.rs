@@ -1,0 +1,162 @@
+//! A Stratum pool for the soak. It builds headers by itself, and knows which connection had which job.
+
+use std::{
+    collections::HashSet,
+    net::SocketAddr,
+    sync::{Arc, Mutex},
+};
+
+use hashdeck::algo::{Algo, Target, sha256d};
+use serde_json::{Value, json};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
+    net::{TcpListener, TcpStream},
+    sync::{mpsc, oneshot, watch},
+};
+
+/// So easy that the miner's own limit on shares a second decides.
+const DIFFICULTY: f64 = 1e-8;
+
+pub struct SoakPool {
+    pub algo: Algo,
+    pub address: SocketAddr,
+    /// Of the newest connection that has logged in.
+    orders: watch::Sender<Option<mpsc::UnboundedSender<(Order, Done)>>>,
+    tally: Mutex<Tally>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub accepted: u64,
+    /// On a whim.
+    pub rejected: u64,
+    pub wrong: u64,
+}
+
+/// Dropped when the order is carried out.
+type Done = oneshot::Sender<()>;
+
+enum Order {
+    Flood(usize),
+    /// Hang up on the next share, without an answer.
+    Cut,
+    NextShare,
+}
+
+impl SoakPool {
+    pub async fn start(algo: Algo) -> Arc<Self> {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        let pool = Arc::new(Self { algo, address, orders: watch::Sender::new(None), tally: Mutex::default() });
+        let served = pool.clone();
+        tokio::spawn(async move {
+            while let Ok((stream, _)) = listener.accept().await {
+                tokio::spawn(served.clone().serve(stream));
+            }
+        });
+        pool
+    }
+
+    pub async fn flood(&self, jobs: usize) {
+        self.order(Order::Flood(jobs)).await;
+    }
+
+    pub async fn cut(&self) {
+        self.order(Order::Cut).await;
+    }
+
+    pub async fn next_share(&self) {
+        self.order(Order::NextShare).await;
+    }
+
+    pub fn tally(&self) -> Tally {
+        *self.tally.lock().unwrap()
+    }
+
+    async fn order(&self, order: Order) {
+        let (mut connections, (done, is_done)) = (self.orders.subscribe(), oneshot::channel());
+        let open =
+            |orders: &Option<mpsc::UnboundedSender<_>>| orders.as_ref().is_some_and(|orders| !orders.is_closed());
+        let _ = connections.wait_for(open).await.unwrap().as_ref().unwrap().send((order, done));
+        let _ = is_done.await;
+    }
+
+    async fn serve(self: Arc<Self>, stream: TcpStream) -> std::io::Result<()> {
+        stream.set_nodelay(true)?;
+        let (reader, mut writer) = stream.into_split();
+        let (mut lines, (sender, mut orders)) = (BufReader::new(reader).lines(), mpsc::unbounded_channel());
+        let mut connection = Connection { name: format!("{:08x}", fastrand::u32(..)), jobs: 0, seen: HashSet::new() };
+        let mut waiting = None;
+        loop {
+            let replies = tokio::select! {
+                Some(order) = orders.recv() => match order {
+                    (Order::Flood(jobs), _) => (0..jobs).map(|_| connection.next_job()).collect(),
+                    order => { waiting = Some(order); continue }
+                },
+                line = lines.next_line() => {
+                    let Some(line) = line? else { return Ok(()) };
+                    let call: Value = serde_json::from_str(&line)?;
+                    let answer = |result| json!({ "id": call["id"], "result": result, "error": null });
+                    match call["method"].as_str() {
+                        Some("mining.subscribe") => vec![answer(json!([null, connection.name, 4]))],
+                        Some("mining.authorize") => {
+                            self.orders.send_replace(Some(sender.clone()));
+                            let difficulty = json!({ "method": "mining.set_difficulty", "params": [DIFFICULTY] });
+                            vec![answer(true.into()), difficulty, connection.next_job()]
+                        }
+                        Some("mining.submit") if matches!(waiting, Some((Order::Cut, _))) => {
+                            orders.close();
+                            return Ok(());
+                        }
+                        Some("mining.submit") => {
+                            waiting = None;
+                            vec![answer(self.judge(&mut connection, &call["params"]).into())]
+                        }
+                        _ => vec![answer(false.into())],
+                    }
+                }
+            };
+            writer.write_all(replies.iter().map(|reply| format!("{reply}\n")).collect::<String>().as_bytes()).await?;
+        }
+    }
+
+    fn judge(&self, connection: &mut Connection, params: &Value) -> bool {
+        let target = Target::from_difficulty(DIFFICULTY).unwrap();
+        let header = connection.header(params).filter(|header| self.algo.hash(header, None).score(0) <= target);
+        let sound = header.is_some_and(|header| connection.seen.insert(header));
+        let (mut tally, accepted) = (self.tally.lock().unwrap(), sound && fastrand::u8(..10) > 0);
+        tally.wrong += u64::from(!sound);
+        tally.accepted += u64::from(accepted);
+        tally.rejected += u64::from(sound && !accepted);
+        accepted
+    }
+}
+
+struct Connection {
+    /// Its extranonce, and the start of its job ids.
+    name: String,
+    jobs: u32,
+    seen: HashSet<Vec<u8>>,
+}
+
+impl Connection {
+    /// Every second job repeats the one before under a new id, and every third is clean.
+    fn next_job(&mut self) -> Value {
+        self.jobs += 1;
+        let (id, time) = (format!("{}-{}", self.name, self.jobs), format!("{:08x}", self.jobs / 2));
+        let params =
+            json!([id, "00".repeat(32), "01", "02", [], "20000000", "1705ae3a", time, self.jobs.is_multiple_of(3)]);
+        json!({ "method": "mining.notify", "params": params })
+    }
+
+    /// None if the job is not one of this connection's.
+    fn header(&self, params: &Value) -> Option<Vec<u8>> {
+        let [job, extranonce, time, nonce] = [1, 2, 3, 4].map(|index| params[index].as_str().unwrap_or_default());
+        let number: u32 = job.strip_prefix(&self.name)?.strip_prefix('-')?.parse().ok()?;
+        let root = sha256d(&hex::decode(format!("01{}{extranonce}02", self.name)).ok()?);
+        let word = |hex| u32::from_str_radix(hex, 16).ok().map(u32::to_le_bytes);
+        let header =
+            [&word("20000000")?[..], &[0; 32], &root, &word(time)?, &word("1705ae3a")?, &word(nonce)?].concat();
+        (number <= self.jobs && word(time)? == (number / 2).to_le_bytes()).then_some(header)
+    }
+}
