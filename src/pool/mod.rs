@@ -2,6 +2,7 @@
 
 mod job;
 mod link;
+pub mod node;
 pub mod session;
 pub mod tables;
 pub mod tls;

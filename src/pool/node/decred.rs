@@ -1,0 +1,70 @@
+//! Following dcrd through `getwork`. The node builds the block and keeps it; we only solve its header.
+
+use std::{
+    convert::Infallible,
+    ops::Range,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use serde_json::{Value, json};
+
+use super::{Node, rpc::Error, unique_mark};
+use crate::{
+    algo::{Algo, Target, Targets},
+    pool::{
+        Job, Template,
+        decred::{EXTRA, TIME},
+        session::Report,
+        wire::array,
+    },
+};
+
+pub const GET_WORK: &str = "getwork";
+const POLL_PAUSE: Duration = Duration::from_secs(1);
+/// dcrd stamps each answer with the time, which alone is worth a new job only this often.
+const TIME_REFRESH: Duration = Duration::from_secs(30);
+const MARK: Range<usize> = EXTRA.start..EXTRA.start + 8;
+const EXTRANONCE: Range<usize> = MARK.end..MARK.end + 8;
+
+pub async fn follow(node: &Node) -> Result<Infallible, Error> {
+    let mut offered: Option<([u8; 180], Instant)> = None;
+    loop {
+        let asked = Instant::now();
+        let work: Value = node.rpc.call(GET_WORK, &json!([])).await.map_err(Error::or_unready)?;
+        let latency = asked.elapsed();
+        let (header, target) = parse(&work, node.algo)?;
+        let mut timeless = header;
+        timeless[TIME..TIME + 4].fill(0);
+        if offered.is_none_or(|(last, when)| last != timeless || when.elapsed() > TIME_REFRESH) {
+            offered = Some((timeless, asked));
+            node.offer(job(node.algo, header, target)).await;
+            node.reporter.send(Report::Latency(latency)).await;
+        }
+        node.poll_pause(POLL_PAUSE).await;
+    }
+}
+
+/// What follows the header in `getwork`'s data: the padding of the hash in force.
+pub fn padding(algo: Algo) -> [u8; 12] {
+    match algo {
+        Algo::DecredBlake256 => [0x80, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0x05, 0xa0],
+        _ => [0; 12],
+    }
+}
+
+fn parse(work: &Value, algo: Algo) -> Result<([u8; 180], Target), Error> {
+    let data: [u8; 192] = array(&work["data"], "the data")?;
+    if !data.ends_with(&padding(algo)) {
+        let other = if algo == Algo::Decred { Algo::DecredBlake256 } else { Algo::Decred };
+        return Err(Error::Unusable(format!("the node's work is not for {algo}; try the algorithm {other}")));
+    }
+    Ok((std::array::from_fn(|index| data[index]), Target::from_le_bytes(array(&work["target"], "the target")?)))
+}
+
+fn job(algo: Algo, mut header: [u8; 180], target: Target) -> Job {
+    let unique = unique_mark();
+    header[MARK].copy_from_slice(&unique);
+    let template = Arc::new(Template::Decred { header, extranonce: EXTRANONCE });
+    Job::new(algo, hex::encode(&unique[..4]), template, Targets::single(target), false)
+}

@@ -1,0 +1,163 @@
+//! Gets each found block to its node, whatever happens to the connection, the session or the process.
+//!
+//! A block is written to disk and sent at the same time, neither waiting for the other. It is sent again until
+//! the node rules on it. A file that is left over is sent when a session with the same node next starts.
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use tokio::{
+    task::spawn_blocking,
+    time::{Instant, sleep},
+};
+
+use super::{
+    rpc::Rpc,
+    saved::{self, SavedBlock},
+    submission::Submission,
+};
+use crate::{
+    algo::Algo,
+    pool::{Share, session::Answer},
+};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// By then the chain has moved on. The file still waits for the next session.
+const PERSISTENCE: Duration = Duration::from_secs(3600);
+
+/// One for each node and algorithm, for the life of the process.
+pub struct Outbox {
+    folder: PathBuf,
+    algo: Algo,
+    /// The latest session's, so that a block in hand follows a change of login, certificate or proxy.
+    rpc: Mutex<Arc<Rpc>>,
+    /// Files that need no look: those being sent, and those that are not for this node.
+    seen: Mutex<HashSet<PathBuf>>,
+}
+
+impl Outbox {
+    /// Also starts to send what earlier sessions and processes left.
+    pub fn open(state_dir: &Path, algo: Algo, rpc: Arc<Rpc>) -> Arc<Self> {
+        static OUTBOXES: Mutex<Vec<Arc<Outbox>>> = Mutex::new(Vec::new());
+        let (mut outboxes, folder) = (lock(&OUTBOXES), saved::folder(state_dir));
+        let known =
+            outboxes.iter().find(|it| it.folder == folder && it.algo == algo && it.rpc().url == rpc.url).cloned();
+        let outbox = known.unwrap_or_else(|| {
+            let outbox = Arc::new(Self { folder, algo, rpc: Mutex::new(rpc.clone()), seen: Mutex::default() });
+            outboxes.push(outbox.clone());
+            outbox
+        });
+        *lock(&outbox.rpc) = rpc;
+        let scanning = outbox.clone();
+        spawn_blocking(move || scanning.resend_saved());
+        outbox
+    }
+
+    pub async fn deliver(self: &Arc<Self>, share: &Share, submission: Submission) -> Answer {
+        let block =
+            Arc::new(SavedBlock::new(self.rpc().url.clone(), share.digest.to_string(), share.job.height, submission));
+        let path = self.folder.join(format!("{}.json", block.hash));
+        lock(&self.seen).insert(path.clone());
+        let saving = spawn_blocking({
+            let (block, path) = (block.clone(), path.clone());
+            move || {
+                if let Err(error) = block.write(&path) {
+                    tracing::warn!("cannot save {}: {error}; the block is sent all the same", path.display());
+                }
+            }
+        });
+        let answer = match block.submission.send(&self.rpc()).await {
+            Ok(answer) => answer,
+            Err(error) => {
+                tracing::warn!("{}: {} is not delivered yet ({error}); trying on", block.node, name(&block));
+                self.persist(&block).await
+            }
+        };
+        let (outbox, ruling) = (self.clone(), answer.clone());
+        tokio::spawn(async move {
+            let _ = saving.await;
+            outbox.settle(path, ruling);
+        });
+        answer
+    }
+
+    fn resend_saved(self: Arc<Self>) {
+        for path in saved::list(&self.folder).into_iter().filter(|path| lock(&self.seen).insert(path.clone())) {
+            let (file, url) = (path.display(), &self.rpc().url);
+            match SavedBlock::read(&path) {
+                Ok(block) if block.node == *url && block.submission.algo == self.algo => {
+                    tracing::info!("{url}: sending the saved {} again", name(&block));
+                    let outbox = self.clone();
+                    tokio::spawn(async move {
+                        let answer = outbox.persist(&block).await;
+                        outbox.settle(path, answer);
+                    });
+                }
+                Ok(block) => {
+                    tracing::info!("the saved block {file} waits for {} ({})", block.node, block.submission.algo)
+                }
+                Err(error) => tracing::warn!("cannot read the saved block {file}: {error}; it is left as it is"),
+            }
+        }
+    }
+
+    /// Sends again and again until the node rules. The block counts as lost if it never does.
+    async fn persist(&self, block: &SavedBlock) -> Answer {
+        let (deadline, mut pause) = (Instant::now() + PERSISTENCE, FIRST_PAUSE);
+        let answer = loop {
+            match block.submission.send(&self.rpc()).await {
+                Ok(answer) => break answer,
+                Err(error) if Instant::now() > deadline => break Answer::Lost(error.to_string()),
+                Err(_) => sleep(pause).await,
+            }
+            pause = LONGEST_PAUSE.min(2 * pause);
+        };
+        announce(block, &answer);
+        answer
+    }
+
+    /// Tidies up the file, off the network threads.
+    fn settle(self: Arc<Self>, path: PathBuf, answer: Answer) {
+        spawn_blocking(move || {
+            match answer {
+                // A file that stays is only sent once more, so a failure here needs no word.
+                Answer::Accepted | Answer::Stale => drop(std::fs::remove_file(&path)),
+                Answer::Rejected(reason) | Answer::Throttled(reason) => {
+                    if let Ok(kept) = saved::set_aside(&path) {
+                        tracing::warn!("the node refused a block ({reason}); it is kept as {}", kept.display());
+                    }
+                }
+                Answer::Lost(_) => {}
+            }
+            lock(&self.seen).remove(&path);
+        });
+    }
+
+    fn rpc(&self) -> Arc<Rpc> {
+        lock(&self.rpc).clone()
+    }
+}
+
+/// A ruling on a later try may have no share left to be the verdict of.
+fn announce(block: &SavedBlock, answer: &Answer) {
+    let (node, block) = (&block.node, name(block));
+    match answer {
+        Answer::Accepted => tracing::info!("{node}: {block} was accepted"),
+        Answer::Stale => tracing::warn!("{node}: {block} arrived, but another was first"),
+        Answer::Lost(error) => tracing::error!("{node}: {block} is still not delivered: {error}"),
+        Answer::Rejected(_) | Answer::Throttled(_) => {}
+    }
+}
+
+fn name(block: &SavedBlock) -> String {
+    block.height.map_or(format!("block {}", block.hash), |height| format!("block {height} ({})", block.hash))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
