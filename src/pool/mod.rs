@@ -1,5 +1,8 @@
 //! Where jobs come from and shares go: pools and nodes, behind one [`Link`].
 
+mod allowance;
+pub mod client;
+pub mod dial;
 mod job;
 mod link;
 pub mod node;

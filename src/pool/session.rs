@@ -46,7 +46,7 @@ pub enum Order {
 /// Text in a report has been through [`shown`].
 #[derive(Debug)]
 pub enum Report {
-    /// What the session waits for. If no job comes within 30 s of its start, this is given as the cause.
+    /// What the session waits for. If it goes 30 s without work, this is given as the cause.
     Waiting(String),
     /// The link sets its serial, and `clean` too if the previous block has changed.
     Job(Job),
@@ -58,8 +58,6 @@ pub enum Report {
     },
     /// How long an answer other than a share's took.
     Latency(Duration),
-    /// The pool takes no more than this many shares a second.
-    Limit(f64),
     Audit {
         id: u64,
         audit: Audit,
@@ -88,7 +86,7 @@ pub struct Failure {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Retry {
-    /// It may pass: reconnect once, then go down the list.
+    /// It may pass: reconnect once if the pool had given work, then go down the list.
     Soon,
     /// Somebody has to mend it, as with a refused login: go down the list at once, and come back after a minute.
     Slowly,
@@ -126,11 +124,14 @@ const DISTINCT_PASSWORD_BYTES: usize = 4;
 
 /// Makes a pool's or node's words fit to show: cleaned, and without the password should they echo it.
 pub fn shown(words: &str, password: &Secret) -> String {
-    let plain = password.expose();
-    let quoted = serde_json::Value::from(plain).to_string();
-    let hidden = |words: &str| hide(&hide(words, &quoted[1..quoted.len() - 1]), plain);
     // Before cleaning, which may cut the password short, and after, since cleaning may join its parts.
-    hidden(&text::clean(&hidden(words)))
+    hidden(&text::clean(&hidden(words, password)), password)
+}
+
+/// Takes the password out, both as typed and as JSON quotes it.
+pub(super) fn hidden(words: &str, password: &Secret) -> String {
+    let quoted = serde_json::Value::from(password.expose()).to_string();
+    hide(&hide(words, &quoted[1..quoted.len() - 1]), password.expose())
 }
 
 fn hide(words: &str, secret: &str) -> String {

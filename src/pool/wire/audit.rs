@@ -14,12 +14,14 @@ use crate::{
 
 /// Server to rig, after the login: `[version]`.
 pub const HELLO: &str = "hashdeck.hello";
-/// Rig to server, at once after [`HELLO`] and then every few seconds: `[hashes a second]`.
+/// Rig to server, about once a second: `[hashes a second]`.
 pub const HASHRATE: &str = "hashdeck.hashrate";
 /// Server to rig, with an id: `[header, versions, first nonce, count, table id or null]`.
 pub const AUDIT: &str = "hashdeck.audit";
 
 pub const VERSION: u64 = 1;
+/// Stratum's code for "other".
+const DECLINED: i32 = 20;
 
 pub fn hello() -> String {
     notification(HELLO, json!([VERSION]))
@@ -71,6 +73,11 @@ pub fn parse_call(
 
 pub fn metahash(id: u64, metahash: &Metahash) -> String {
     answer(&id.into(), hex::encode(metahash).into())
+}
+
+/// The rig's answer to an audit that is malformed or over its budget.
+pub fn decline(id: u64, why: &str) -> String {
+    super::refuse(&id.into(), DECLINED, why)
 }
 
 /// None where the rig declined.

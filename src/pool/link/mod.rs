@@ -1,16 +1,28 @@
 //! A link: one task that keeps a profile supplied with jobs, from whichever of its pools works.
 
+mod connection;
+mod failover;
+mod ledger;
+mod limits;
+mod status;
+mod task;
+
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
-use super::{Job, Share, Verdict};
+use super::{
+    Job, Share, Verdict,
+    dial::{self, Dial},
+};
 use crate::{
-    algo::{Audit, Metahash},
+    algo::{Audit, Metahash, Target},
     config::{Network, Profile},
     snapshot::LinkStatus,
     units::Hashrate,
 };
+
+const EVENTS_HELD: usize = 256;
 
 /// The owner's end of the task. Dropping it is the same as [`Request::Close`] with nobody listening.
 pub struct Link {
@@ -28,7 +40,7 @@ pub enum Request {
     /// The rig's rate, about once a second, for the protocols that ask for it.
     Hashrate(Hashrate),
     /// Shares come faster than the link's `max_shares_per_second`: ask the pool for this target.
-    SuggestTarget(crate::algo::Target),
+    SuggestTarget(Target),
     /// The answer to [`Event::Audit`].
     Metahash {
         id: u64,
@@ -57,7 +69,15 @@ pub enum Event {
 
 impl Link {
     /// Starts the task on the current tokio runtime.
-    pub fn open(_profile: &Profile, _network: &Network) -> Self {
-        unimplemented!()
+    pub fn open(profile: &Profile, network: &Network) -> Self {
+        Self::open_with(profile, network, dial::over_network(network.proxy.clone()))
+    }
+
+    /// The same, with another way of reaching Stratum pools.
+    pub fn open_with(profile: &Profile, network: &Network, dial: Dial) -> Self {
+        let (requests, inbox) = mpsc::unbounded_channel();
+        let (outbox, events) = mpsc::channel(EVENTS_HELD);
+        tokio::spawn(task::run(profile.clone(), network.clone(), dial, inbox, outbox));
+        Self { requests, events }
     }
 }

@@ -1,0 +1,82 @@
+//! Two rates that the link holds down: shares to a pool that has complained, and audits from a server.
+
+use std::{collections::VecDeque, time::Duration};
+
+use tokio::time::Instant;
+
+use crate::{algo::Audit, pool::allowance::Allowance, units::Hashrate};
+
+/// Shares a second after the first complaint: under the five that dcrpool takes.
+const FIRST_LIMIT: f64 = 4.0;
+const LOWEST_LIMIT: f64 = 0.25;
+/// Shares are found at random, so they must be able to leave faster than they come on average.
+const HEADROOM: f64 = 1.25;
+/// Complaints this soon after a cut are about shares that were sent before it.
+const TIME_TO_TAKE_EFFECT: Duration = Duration::from_secs(5);
+
+/// The share rate that one pool takes.
+#[derive(Clone, Copy, Default)]
+pub struct Throttle(Option<(f64, Instant)>);
+
+impl Throttle {
+    pub fn limit(self) -> Option<f64> {
+        self.0.map(|(limit, _)| limit)
+    }
+
+    pub fn gap(self) -> Duration {
+        self.limit().map_or(Duration::ZERO, |limit| Duration::from_secs_f64(1.0 / (limit * HEADROOM)))
+    }
+
+    /// Slows down on a complaint. False when that has been tried to the end.
+    pub fn tighten(&mut self, now: Instant) -> bool {
+        match self.0 {
+            None => self.0 = Some((FIRST_LIMIT, now)),
+            Some((_, cut)) if now < cut + TIME_TO_TAKE_EFFECT => {}
+            Some((limit, _)) if limit <= LOWEST_LIMIT => return false,
+            Some((limit, _)) => self.0 = Some((limit / 2.0, now)),
+        }
+        true
+    }
+}
+
+/// The part of a rig's hashing that audits may take.
+const AUDIT_PART: f64 = 0.01;
+/// Hashes a second that they may take of the slowest rig, or of one whose rate is not known.
+const LEAST_AUDIT_RATE: f64 = 500.0;
+/// What even the smallest audit counts as, since each one interrupts a device.
+const LEAST_AUDIT_COST: Duration = Duration::from_secs(1);
+const AUDIT_BURST: Duration = Duration::from_secs(10);
+const AUDITS_IN_HAND: usize = 16;
+
+/// The audits that the owner is working on. The budget outlasts connections, so reconnecting does not refill it.
+pub struct Audits {
+    pub rate: Hashrate,
+    allowance: Allowance,
+    last_id: u64,
+    /// Our id, the session and the server's id.
+    in_hand: VecDeque<(u64, u64, u64)>,
+}
+
+impl Audits {
+    pub fn new() -> Self {
+        Self { rate: Hashrate(0.0), allowance: Allowance::new(AUDIT_BURST), last_id: 0, in_hand: VecDeque::new() }
+    }
+
+    /// The id to give the owner, or none if the audit is over budget.
+    pub fn admit(&mut self, session: u64, id: u64, audit: &Audit, now: Instant) -> Option<u64> {
+        let hashes = f64::from(audit.count) * f64::from(audit.work.variants());
+        let cost = Duration::from_secs_f64(hashes / LEAST_AUDIT_RATE.max(self.rate.0 * AUDIT_PART));
+        self.allowance.spend(cost.max(LEAST_AUDIT_COST), now).then(|| {
+            self.last_id += 1;
+            self.in_hand.push_front((self.last_id, session, id));
+            self.in_hand.truncate(AUDITS_IN_HAND);
+            self.last_id
+        })
+    }
+
+    /// The session that asked, and its own id for the audit.
+    pub fn done(&mut self, id: u64) -> Option<(u64, u64)> {
+        let place = self.in_hand.iter().position(|(ours, ..)| *ours == id)?;
+        self.in_hand.remove(place).map(|(_, session, theirs)| (session, theirs))
+    }
+}

@@ -1,0 +1,117 @@
+//! What the link tells its owner: events in order, and the standing of each pool.
+
+use std::{collections::VecDeque, sync::Arc, time::Duration};
+
+use tokio::time::Instant;
+
+use super::Event;
+use crate::{
+    config::Pool,
+    pool::{Job, Outcome, Share, Verdict},
+    snapshot::{LinkStatus, PoolState, PoolStatus},
+    text,
+};
+
+/// Counts are published no more often than this. A change of state is published at once.
+const COUNTS_EVERY: Duration = Duration::from_millis(100);
+const REASONS_KEPT: usize = 8;
+const ORIGINS_KEPT: usize = 8;
+
+pub struct Outbox {
+    pub events: VecDeque<Event>,
+    status: LinkStatus,
+    /// When the status is to be published, if it has changed.
+    due: Option<Instant>,
+    /// The latest changes of pool, newest first: the first job's serial, and the pool.
+    origins: VecDeque<(u64, usize)>,
+}
+
+impl Outbox {
+    pub fn new(pools: &[Pool]) -> Self {
+        let standby = |pool: &Pool| PoolStatus {
+            url: pool.url.to_string(),
+            user: text::clean(&pool.user),
+            tls: pool.url.tls,
+            ..PoolStatus::default()
+        };
+        let status = LinkStatus { pools: pools.iter().map(standby).collect(), ..LinkStatus::default() };
+        Self { events: VecDeque::new(), status, due: None, origins: VecDeque::new() }
+    }
+
+    pub fn pool(&self, pool: usize) -> &PoolStatus {
+        &self.status.pools[pool]
+    }
+
+    /// For changes that can wait a moment.
+    pub fn counts(&mut self, pool: usize) -> &mut PoolStatus {
+        self.due.get_or_insert_with(|| Instant::now() + COUNTS_EVERY);
+        &mut self.status.pools[pool]
+    }
+
+    pub fn set_state(&mut self, pool: usize, state: PoolState, detail: &str) {
+        let status = &mut self.status.pools[pool];
+        if (status.state, status.detail.as_str()) != (state, detail) {
+            let up = matches!(state, PoolState::Connected | PoolState::Probing);
+            status.connected_since = up.then(|| status.connected_since.unwrap_or_else(jiff::Timestamp::now));
+            (status.state, status.detail) = (state, detail.into());
+            self.due = Some(Instant::now());
+        }
+    }
+
+    pub fn set_current(&mut self, pool: usize, max_shares_per_second: Option<f64>) {
+        if (self.status.current, self.status.max_shares_per_second) != (pool, max_shares_per_second) {
+            (self.status.current, self.status.max_shares_per_second) = (pool, max_shares_per_second);
+            self.due = Some(Instant::now());
+        }
+    }
+
+    pub fn job(&mut self, pool: usize, job: Arc<Job>) {
+        if self.origins.front().is_none_or(|(_, latest)| *latest != pool) {
+            self.origins.push_front((job.serial, pool));
+            self.origins.truncate(ORIGINS_KEPT);
+        }
+        self.events.push_back(Event::Job(job));
+    }
+
+    /// The pool to count a share against after its connection has gone.
+    pub fn origin(&self, share: &Share) -> usize {
+        self.origins.iter().find(|(first, _)| *first <= share.job.serial).map_or(self.status.current, |origin| origin.1)
+    }
+
+    pub fn verdict(&mut self, pool: usize, share: Share, outcome: Outcome) {
+        let (status, verdict) = (self.counts(pool), Verdict { share, outcome });
+        status.shares.record(&verdict);
+        match &verdict.outcome {
+            Outcome::Accepted { latency } => {
+                status.latency_ms = Some(latency.as_secs_f64() * 1e3);
+                status.last_share = Some(jiff::Timestamp::now());
+            }
+            Outcome::Rejected(reason) | Outcome::Lost(reason) => tally(&mut status.reasons, reason),
+            Outcome::Stale => {}
+        }
+        self.events.push_back(Event::Verdict(verdict));
+    }
+
+    pub fn due(&self) -> Option<Instant> {
+        self.due
+    }
+
+    /// Queues the status if it has changed and is due by `then`.
+    pub fn publish(&mut self, then: Instant) {
+        if self.due.take_if(|due| *due <= then).is_some() {
+            self.events.push_back(Event::Status(self.status.clone()));
+        }
+    }
+}
+
+/// Keeps the commonest reasons first. A new one takes the place of the rarest.
+fn tally(reasons: &mut Vec<(String, u64)>, reason: &str) {
+    match reasons.iter_mut().find(|(known, _)| known == reason) {
+        Some((_, count)) => *count += 1,
+        None => {
+            reasons.truncate(REASONS_KEPT - 1);
+            reasons.push((reason.into(), 1));
+        }
+    }
+    reasons.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+}
