@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 
 use super::{ccminer, pools};
-use crate::config::{Api, Draft, Pool, Secret, Selection, Settings, Verbosity, address, values};
+use crate::config::{Api, Draft, Pool, Secret, Selection, Settings, Trust, Verbosity, address, values};
 
 const DEVICES: &str = "Devices";
 const OUTPUT: &str = "Log and APIs";
@@ -97,7 +97,7 @@ pub struct Devices {
     /// Pause a card at this temperature [default: 85]
     #[arg(long, value_name = "C", allow_negative_numbers = true, help_heading = DEVICES)]
     #[arg(value_parser = |typed: &str| values::MAX_TEMP.parse(typed))]
-    max_temp: Option<u32>,
+    pub max_temp: Option<u32>,
     /// Resume at this temperature [default: 10 below]
     #[arg(long, value_name = "C", allow_negative_numbers = true, help_heading = DEVICES)]
     #[arg(value_parser = |typed: &str| values::RESUME_TEMP.parse(typed))]
@@ -126,7 +126,7 @@ impl Shared {
         let multiplier = self.diff_multiplier.or(self.diff_factor.map(f64::recip));
         pool.difficulty_multiplier = multiplier.unwrap_or(pool.difficulty_multiplier);
         pool.extranonce_subscribe &= !self.no_extranonce;
-        let pinned = matches!(pool.trust, crate::config::Trust::Fingerprint(_));
+        let pinned = matches!(pool.trust, Trust::Fingerprint(_));
         if let Some(path) = self.ca_file.as_ref().filter(|_| pool.url.tls && !pinned) {
             pool.trust = values::ca_file(path.clone()).context("--ca-file")?;
         }

@@ -2,7 +2,9 @@
 
 use std::io::IsTerminal;
 
-use super::{ccminer, flags, resolve};
+use anyhow::anyhow;
+
+use super::{ccminer, flags, resolve, usage};
 use crate::{config::document, exit::Fatal, miner};
 
 #[derive(Clone, Default, clap::Args)]
@@ -27,5 +29,8 @@ pub fn run(mut args: Args) -> Result<(), Fatal> {
         settings.headless |= !std::io::stdout().is_terminal();
         Ok(settings)
     };
-    miner::run(load()?, Box::new(load))
+    let settings = load()?;
+    // The errors of a reload go to the log and the APIs, and so past the care that `main` takes.
+    let reload = move || load().map_err(|error: anyhow::Error| anyhow!(usage::safe_to_show(&format!("{error:#}"))));
+    miner::run(settings, Box::new(reload))
 }

@@ -1,13 +1,13 @@
 //! The flags that describe pools. Their order matters: each attaches to the latest `-o`, or to the first if it
 //! comes before any, and a new pool starts with the login and payout address of the one before.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use super::ccminer;
 use crate::{
     algo::Algo,
-    config::{Pool, PoolUrl, Profile, Secret, Trust, address, values},
+    config::{Pool, PoolUrl, Profile, Protocol, Secret, Trust, address, values},
 };
 
 pub const HEADING: &str = "Pools";
@@ -114,9 +114,7 @@ impl Flags {
                 None => profiles.push(Profile { name: algo.name().into(), algo, pools: vec![pool] }),
             }
         }
-        if profiles.is_empty() {
-            bail!("every pool is disabled; enable one");
-        }
+        ensure!(!profiles.is_empty(), "every pool is disabled; enable one");
         Ok(profiles)
     }
 
@@ -154,7 +152,7 @@ impl Entry {
             pass: pass.unwrap_or(usual.pass),
             trust: self.trust.unwrap_or(usual.trust),
             // A pool that backs up a node has no use for the address that it was handed.
-            payout: payout.filter(|_| protocol == crate::config::Protocol::Node),
+            payout: payout.filter(|_| protocol == Protocol::Node),
             cookie: self.cookie,
             agent: self.agent,
             ..usual

@@ -180,7 +180,12 @@ impl Engine {
         info!("reloaded the settings");
         let wanted = &self.switch.as_ref().map_or(&self.active, |switch| &switch.session).profile.name;
         let kept = new.profiles.iter().find(|profile| profile.name == *wanted).cloned();
-        let needs_restart = (&old.devices, &old.api, &old.log) != (&new.devices, &new.api, &new.log);
+        new.log.warnings.iter().filter(|warning| !old.log.warnings.contains(warning)).for_each(|new| warn!("{new}"));
+        let fixed = |settings: &Settings| {
+            let Settings { devices, api, log, time_limit, .. } = settings.clone();
+            (devices, api, log.verbosity, log.file, time_limit)
+        };
+        let needs_restart = fixed(&old) != fixed(new);
         let slot = present_slot(new);
         let slot_changed = std::mem::replace(&mut self.slot, slot) != slot;
         match kept {
@@ -188,7 +193,7 @@ impl Engine {
             _ => self.follow_schedule(),
         }
         if needs_restart {
-            self.notify("reloaded, but changes to the devices, the APIs and the log need a restart".into());
+            self.notify("reloaded, but changes to the devices, APIs, log and time limit need a restart".into());
         }
     }
 

@@ -57,6 +57,7 @@ fn a_protection_that_we_cannot_give_stops_the_start_and_names_another_way() {
     for (arguments, instead) in [
         ("--plimit 150W", "nvidia-smi --power-limit"),
         ("--benchmark --plimit 150", "nvidia-smi --power-limit"),
+        ("--benchmark --max-temp 70", "use --practice"),
         ("--tlimit=75", "nvidia-smi --gpu-target-temp"),
         ("--mem-clock -502", "nvidia-smi --lock-memory-clocks"),
         ("-x 127.0.0.1:8080", "socks5://"),

@@ -98,6 +98,10 @@ fn read_if_json(path: &std::path::Path) -> Result<Args> {
 }
 
 fn bench(args: &Args, file: &Args) -> Result<Vec<String>> {
+    ensure!(
+        args.devices.max_temp.or(file.devices.max_temp).is_none(),
+        "--max-temp cannot be honoured by --benchmark; use --practice, which loads the cards alike and pauses hot ones"
+    );
     for warning in [file.ccminer.lacking.warnings()?, args.ccminer.lacking.warnings()?].concat() {
         let _ = writeln!(std::io::stderr(), "warning: {warning}");
     }
