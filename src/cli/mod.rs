@@ -1,5 +1,6 @@
 //! The command line: its subcommands, and how a failure becomes one line and an exit status.
 
+mod attach;
 mod bench;
 mod ccminer;
 mod check;
@@ -61,6 +62,8 @@ enum Command {
     Scan(scan::Args),
     /// Feed a farm's rigs from one pool or node, and audit them
     Serve(Box<serve::Args>),
+    /// Show the dashboard of miners that run elsewhere
+    Attach(attach::Args),
     /// Run one card for the miner that started this process
     #[command(hide = true)]
     Card,
@@ -102,6 +105,7 @@ fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> Result<(), Fa
         Some(Command::Scan(args)) => scan::run(args),
         Some(Command::Card) => printed(crate::device::remote::serve()),
         Some(Command::Serve(args)) => serve::run(*args),
+        Some(Command::Attach(args)) => attach::run(args),
         Some(Command::Completions { shell }) => manual::completions(shell),
         Some(Command::Man { folder }) => manual::man_pages(&folder),
     }

@@ -75,6 +75,14 @@ impl Log {
         after(&self.ring.borrow(), number)
     }
 
+    /// The last `count` entries of level `least` or above, oldest first.
+    pub fn newest(&self, count: usize, least: Level) -> Vec<Entry> {
+        let ring = self.ring.borrow();
+        let mut entries: Vec<_> = ring.iter().rev().filter(|entry| entry.level >= least).take(count).cloned().collect();
+        entries.reverse();
+        entries
+    }
+
     /// A reader that starts at the first entry.
     pub fn follow(&self) -> Follower {
         Follower { ring: self.ring.subscribe(), seen: 0 }
@@ -105,6 +113,12 @@ impl Follower {
         if self.ring.wait_for(|ring| ring.back().is_some_and(|last| last.number > seen)).await.is_err() {
             std::future::pending().await
         }
+    }
+
+    /// Passes over the new entries, and returns whether there were any.
+    pub fn skip(&mut self) -> bool {
+        let newest = self.ring.borrow().back().map_or(0, |last| last.number);
+        std::mem::replace(&mut self.seen, newest) != newest
     }
 
     /// The new entries, led by a warning if some left the ring unread.

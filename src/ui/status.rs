@@ -58,7 +58,7 @@ pub fn standings(farm: &Farm) -> impl Iterator<Item = (Standing, usize)> {
 }
 
 /// `state (reason)`, or the state alone.
-fn explained(state: &str, reason: &str) -> String {
+pub fn explained(state: &str, reason: &str) -> String {
     if reason.is_empty() { state.into() } else { format!("{state} ({reason})") }
 }
 
@@ -66,7 +66,7 @@ fn pool(snapshot: &Snapshot) -> Option<String> {
     let (profile, pool) = (snapshot.profile()?, snapshot.link.pool()?);
     let detail = if pool.state == PoolState::Connected { "" } else { &pool.detail };
     let mut parts = vec![format!("{} on {}", profile.algo, pool.url), explained(pool_state(pool.state), detail)];
-    parts.extend(pool.latency_ms.map(|latency| format!("{latency:.0} ms")));
+    parts.extend(pool.latency_ms.map(words::latency));
     if let Some(job) = &snapshot.job {
         parts.push(format!("difficulty {}, job {} old", number(job.difficulty), duration(job.age_seconds)));
         parts.extend(job.seconds_per_share.map(|seconds| format!("a share every {}", duration(seconds))));
@@ -87,7 +87,7 @@ fn device(device: &DeviceStatus) -> String {
     parts.extend(sensors.memory_celsius.map(|celsius| format!("memory {celsius} °C")));
     parts.extend(sensors.fan_percent.map(|percent| format!("fan {percent}%")));
     parts.extend(sensors.watts.map(|watts| format!("{watts:.0} W")));
-    parts.extend(efficiency(device).map(|figure| format!("{} MH/J", number(figure))));
+    parts.extend(efficiency(device).map(|figure| format!("{figure} MH/J")));
     parts.extend(sensors.core_mhz.map(|clock| format!("{clock} MHz")));
     parts.extend(sensors.throttle.as_ref().map(|reason| format!("throttled ({reason})")));
     parts.push(words::shares(&device.shares));
@@ -99,8 +99,11 @@ fn device(device: &DeviceStatus) -> String {
 }
 
 /// MH/J, while the device hashes.
-pub fn efficiency(device: &DeviceStatus) -> Option<f64> {
-    device.hashrate.ten_seconds.filter(|rate| rate.0 > 0.0)?.megahashes_per_joule(device.sensors.watts?)
+pub fn efficiency(device: &DeviceStatus) -> Option<String> {
+    let figure =
+        device.hashrate.ten_seconds.filter(|rate| rate.0 > 0.0)?.megahashes_per_joule(device.sensors.watts?)?;
+    let decimals = [100.0, 10.0, 1.0].iter().filter(|&&limit| figure < limit).count();
+    Some(format!("{figure:.decimals$}"))
 }
 
 fn farm(farm: &Farm) -> Vec<String> {

@@ -2,7 +2,10 @@
 
 use std::fmt::Display;
 
-use crate::snapshot::{Estimate, ShareCounts};
+use crate::{
+    snapshot::{Estimate, ShareCounts},
+    units::Hashrate,
+};
 
 /// What stands for a value that is not known.
 pub const UNKNOWN: &str = "-";
@@ -48,6 +51,35 @@ pub fn number(value: f64) -> String {
     let digits = format!("{scaled:.decimals$}");
     let digits = if decimals > 0 { digits.trim_end_matches('0').trim_end_matches('.') } else { &digits };
     format!("{digits}{prefix}")
+}
+
+/// Exact, as long as that takes at most five digits.
+pub fn count(count: u64) -> String {
+    if count < 100_000 { count.to_string() } else { number(count as f64) }
+}
+
+/// `8.104 G`, for a narrow column beside one that has the whole unit.
+pub fn short_rate(rate: Option<Hashrate>) -> String {
+    known(rate).trim_end_matches("H/s").trim_end().into()
+}
+
+pub fn watts(watts: Option<f64>) -> String {
+    known(watts.map(|watts| if watts < 9999.5 { format!("{watts:.0} W") } else { format!("{:.0} kW", watts / 1e3) }))
+}
+
+pub fn latency(milliseconds: f64) -> String {
+    if milliseconds < 1.0 { "<1 ms".into() } else { format!("{milliseconds:.0} ms") }
+}
+
+/// A round stretch of time in one unit: `45s`, `90m`, `6h`.
+pub fn span(seconds: f64) -> String {
+    let (size, unit) =
+        [(3600.0, "h"), (60.0, "m")].into_iter().find(|(size, _)| seconds % size == 0.0).unwrap_or((1.0, "s"));
+    format!("{}{unit}", seconds / size)
+}
+
+pub fn without_scheme(url: &str) -> &str {
+    url.split_once("://").map_or(url, |(_, rest)| rest)
 }
 
 /// `1 block`, `2 blocks`.

@@ -7,6 +7,7 @@ mod devices;
 mod harness;
 mod interop;
 mod miner;
+mod screens;
 #[cfg(target_os = "linux")]
 mod standin;
 mod steering;

@@ -1,0 +1,131 @@
+//! One device in full, with what its verify failures mean.
+
+use ratatui::{
+    buffer::Buffer,
+    layout::Rect,
+    text::{Line, Span},
+};
+
+use super::{
+    chart, devices,
+    paint::{self, BORDER_COLUMNS, BORDER_ROWS, cells, figure, joined, muted, panel, take_left, take_top, tally, wrap},
+    theme, trust,
+};
+use crate::{
+    snapshot::{CardInfo, DeviceStatus},
+    ui::{
+        Dashboard,
+        health::Tone,
+        status,
+        words::{self, known, number, with_unit},
+    },
+};
+
+type Facts = Vec<(&'static str, Line<'static>)>;
+
+const FACT_ROWS: u16 = 8;
+/// From this width on there is a third column, for what never changes.
+const WIDE_COLUMNS: u16 = 140;
+
+pub fn draw(buffer: &mut Buffer, mut area: Rect, view: &Dashboard) {
+    let Some(index) = view.device_index() else {
+        let inside = panel(buffer, area, "Device", "");
+        return paint::put(buffer, inside, muted("No device is running yet."));
+    };
+    let (device, width) = (&view.snapshot.devices[index], area.width.saturating_sub(BORDER_COLUMNS));
+    let style = theme::tone(Tone::of_device(device));
+    let notes = [Some(&device.reason), device.warning.as_ref()].into_iter().flatten().filter(|note| !note.is_empty());
+    let notes: Vec<_> = notes.flat_map(|note| wrap(note, width, style)).take(4).collect();
+    let state = theme::state(Tone::of_device(device), device.state.label());
+    let title = joined([device.info.label().into(), device.info.name.clone().into(), state.into()], "  ");
+    let place = muted(format!("{} of {}", index + 1, view.snapshot.devices.len()));
+    let mut inside = panel(buffer, take_top(&mut area, BORDER_ROWS + cells(notes.len()) + FACT_ROWS), title, place);
+    paint::put_all(buffer, take_top(&mut inside, cells(notes.len())), notes);
+    draw_facts(buffer, inside, device, view.snapshot.driver.as_deref());
+
+    let advice = advice(device, width);
+    let rows = BORDER_ROWS + cells(advice.len());
+    let rows = if area.height < rows + chart::LEAST_ROWS { area.height } else { rows };
+    let inside = panel(buffer, take_top(&mut area, rows), "Verify failures", devices::verify_failures(device));
+    paint::put_all(buffer, inside, advice);
+    if let Some(series) = view.history.devices.get(index).filter(|_| !area.is_empty()) {
+        chart::draw(buffer, area, view, series, "Temperature");
+    }
+}
+
+fn draw_facts(buffer: &mut Buffer, mut area: Rect, device: &DeviceStatus, driver: Option<&str>) {
+    let (wide, third) = (area.width >= WIDE_COLUMNS, area.width / 3);
+    paint::put_facts(buffer, take_left(&mut area, if wide { third } else { 44 }), work(device));
+    let Some(card) = &device.info.card else { return };
+    paint::put_facts(buffer, take_left(&mut area, if wide { third - 6 } else { u16::MAX }), sensors(device));
+    paint::put_facts(buffer, area, identity(device, card, driver));
+}
+
+fn work(device: &DeviceStatus) -> Facts {
+    let (rates, shares) = (device.hashrate, device.shares);
+    let refused = [("rejected", shares.rejected), ("stale", shares.stale), ("lost", shares.lost)];
+    let refused =
+        refused.map(|(name, count)| Line::from(vec![tally(count, theme::WARNING), muted(format!(" {name}"))]));
+    let finds = words::finds(&shares).map(|finds| Span::styled(format!("  ★ {finds}"), theme::PRIZE));
+    vec![
+        ("10 s", figure(known(rates.ten_seconds)).into()),
+        ("1 min", figure(known(rates.one_minute)).into()),
+        ("15 min", figure(known(rates.fifteen_minutes)).into()),
+        ("CPU-verified", figure(known(device.verified.map(|estimate| estimate.hashrate))).into()),
+        ("", Line::from_iter(device.verified.as_ref().map(trust::verdict))),
+        ("accepted", [tally(shares.accepted, theme::GOOD)].into_iter().chain(finds).collect()),
+        ("not accepted", joined(refused, ", ")),
+        ("faults, hangs", tally(device.faults, theme::BAD).into()),
+    ]
+}
+
+fn sensors(device: &DeviceStatus) -> Facts {
+    let sensors = &device.sensors;
+    let of = |value: String, most: Option<String>| {
+        [figure(value)].into_iter().chain(most.map(|most| muted(format!(" of {most}")))).collect()
+    };
+    let clock = |now, most: Option<u32>| of(with_unit(now, " MHz"), most.map(|most| most.to_string()));
+    vec![
+        ("temperature", devices::temperature(sensors.celsius, 0.0).into()),
+        ("memory temp", devices::memory_temperature(sensors).into()),
+        ("fan", figure(with_unit(sensors.fan_percent, "%")).into()),
+        ("power", of(words::watts(sensors.watts), sensors.watts_limit.map(|limit| format!("{limit:.0}")))),
+        ("efficiency", figure(with_unit(status::efficiency(device), " MH/J")).into()),
+        ("core clock", clock(sensors.core_mhz, sensors.max_core_mhz)),
+        ("memory clock", clock(sensors.memory_mhz, sensors.max_memory_mhz)),
+        ("throttle", devices::throttle(sensors).into()),
+    ]
+}
+
+fn identity(device: &DeviceStatus, card: &CardInfo, driver: Option<&str>) -> Facts {
+    let gibibytes = |bytes: u64| format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30));
+    vec![
+        ("UUID", card.uuid.clone().into()),
+        ("PCI address", card.pci_address().into()),
+        ("capability", format!("{}.{}", card.capability / 10, card.capability % 10).into()),
+        ("driver", figure(known(driver)).into()),
+        ("memory", gibibytes(card.memory_bytes).into()),
+        ("memory in use", figure(known(device.sensors.memory_used_bytes.map(gibibytes))).into()),
+        ("power state", figure(known(device.sensors.performance_state.map(|state| format!("P{state}")))).into()),
+        ("launch size", format!("{} nonces", number(device.launch_size as f64)).into()),
+    ]
+}
+
+fn advice(device: &DeviceStatus, width: u16) -> Vec<Line<'static>> {
+    let meaning = format!(
+        "A verify failure is a result that the CPU, hashing it again, finds wrong. It never goes to the pool. \
+         A healthy device has none. {} results were right.",
+        words::count(device.confirmed)
+    );
+    let remedy = match &device.info.card {
+        _ if device.verify_failures == 0 => None,
+        Some(card) => Some(format!(
+            "To try: undo any overclock or undervolt; check cooling, riser and power cables; \
+             then run `hashdeck selftest -d {}`.",
+            card.index
+        )),
+        None => Some("To try: undo any overclock, test the memory, and run `hashdeck selftest -d cpu`.".into()),
+    };
+    let remedy = remedy.map(|remedy| wrap(&remedy, width, theme::WARNING)).unwrap_or_default();
+    [wrap(&meaning, width, theme::PLAIN), remedy].concat()
+}

@@ -1,0 +1,196 @@
+//! The table of devices.
+
+use ratatui::{
+    buffer::Buffer,
+    layout::Rect,
+    style::Style,
+    text::{Line, Span},
+};
+
+use super::{
+    chart,
+    paint::{self, BORDER_COLUMNS, BORDER_ROWS, cells, figure, muted, panel, take_bottom, take_top},
+    table::{self, Column, Table},
+    theme,
+};
+use crate::{
+    snapshot::{DeviceStatus, Readings, Snapshot},
+    ui::{
+        Dashboard,
+        health::{self, Tone},
+        history::{self, Series},
+        status,
+        words::{self, known, short_rate, with_unit},
+    },
+};
+
+/// Memory runs this much hotter than a core before it is as much of a worry.
+const MEMORY_ALLOWANCE_CELSIUS: f64 = 20.0;
+const LONG_TITLE_COLUMNS: u16 = 110;
+
+struct Row<'a> {
+    label: String,
+    device: &'a DeviceStatus,
+    series: Option<&'a Series>,
+    /// A row that sums up the others has no state.
+    is_total: bool,
+}
+
+/// The rows that the panel takes with every note on a line of its own, and the rows more that it would take to show
+/// the sensors in a table of their own, if they do not fit beside the rest.
+pub fn rows(view: &Dashboard, width: u16) -> (u16, u16) {
+    let devices = &view.snapshot.devices;
+    let notes = devices.iter().filter(|device| note(&view.snapshot, device).is_some()).count();
+    let whole = Table::new(columns(&view.snapshot, width, true), width.saturating_sub(BORDER_COLUMNS)).whole;
+    let apart = !whole && devices.iter().any(|device| device.info.card.is_some());
+    let table = cells(1 + devices.len() + usize::from(devices.len() > 1));
+    (BORDER_ROWS + table + cells(notes), if apart { table } else { 0 })
+}
+
+pub fn draw(buffer: &mut Buffer, area: Rect, view: &Dashboard) {
+    let (snapshot, devices) = (&*view.snapshot, &view.snapshot.devices);
+    let (ample, sensor_rows) = rows(view, area.width);
+    // When cramped, the border gives way to two more devices.
+    let bordered = area.height > cells(devices.len()) + BORDER_ROWS || devices.len() < 4;
+    let driver = snapshot.driver.as_ref().map(|driver| muted(format!("driver {driver}")));
+    let mut inside = if bordered { panel(buffer, area, "Devices", Line::from_iter(driver)) } else { area };
+    let total = total(snapshot);
+    let row = |index: usize| {
+        let (device, series) = (&devices[index], view.history.devices.get(index));
+        Row { label: device.info.label(), device, series, is_total: false }
+    };
+    let mut rows: Vec<_> = (0..devices.len()).map(row).collect();
+    if devices.len() > 1 && inside.height > cells(devices.len()) + 1 {
+        rows.push(Row { label: "total".into(), device: &total, series: Some(&view.history.total), is_total: true });
+    }
+    let apart = sensor_rows > 0 && area.height >= ample + sensor_rows;
+    if apart {
+        let table = Table::new(labels(devices).into_iter().chain(sensor_columns()).collect(), inside.width);
+        table.draw(buffer, take_bottom(&mut inside, sensor_rows), &rows, None);
+    }
+    let with_sensors = !apart && devices.iter().any(|device| device.info.card.is_some());
+    let table = Table::new(columns(snapshot, area.width, with_sensors), inside.width);
+    let selected = view.device_index().filter(|_| devices.len() > 1);
+    table.draw_titles(buffer, take_top(&mut inside, 1));
+    let sight = table::in_sight(rows.len(), selected.unwrap_or(0), inside.height);
+    for index in sight.clone() {
+        let line = take_top(&mut inside, 1);
+        table.draw_row(buffer, line, &rows[index], selected == Some(index));
+        match devices.get(index).and_then(|device| note(snapshot, device)) {
+            Some(note) if area.height >= ample => {
+                paint::put(buffer, take_top(&mut inside, 1), Line::from(vec![muted("    └ "), note]));
+            }
+            Some(note) => table.draw_note(buffer, line, note.into()),
+            None => {}
+        }
+    }
+    if sight.len() < devices.len() {
+        let more = Span::styled(format!("+{} more", devices.len() - sight.len()), theme::WARNING);
+        paint::put(buffer, area, Line::from(more).patch_style(Style::reset()));
+    }
+}
+
+/// A device's reason or warning, unless the banner already says it of all.
+fn note<'a>(snapshot: &Snapshot, device: &'a DeviceStatus) -> Option<Span<'a>> {
+    let note = Some(health::note(device)).filter(|note| !note.is_empty() && !health::all_alike(&snapshot.devices));
+    note.map(|note| Span::styled(note, theme::tone(Tone::of_device(device))))
+}
+
+/// The whole rig as one device.
+fn total(snapshot: &Snapshot) -> DeviceStatus {
+    let devices = &snapshot.devices;
+    DeviceStatus {
+        hashrate: snapshot.hashrate,
+        sensors: Readings { celsius: history::hottest(devices), watts: history::watts(devices), ..Readings::default() },
+        shares: snapshot.shares,
+        confirmed: devices.iter().fold(0, |sum, device| sum.saturating_add(device.confirmed)),
+        verify_failures: status::verify_failures(snapshot),
+        ..DeviceStatus::default()
+    }
+}
+
+fn labels<'a>(devices: &[DeviceStatus]) -> Vec<Column<'a, Row<'a>>> {
+    let labels = devices.iter().map(|device| cells(device.info.label().len())).fold(5, u16::max);
+    let names = table::widest(devices.iter().map(|device| short_name(&device.info.name))).min(32);
+    vec![
+        Column::text("", labels, 0, |row: &Row| row.label.clone()),
+        Column::text("", names.min(14), 11, |row: &Row| muted(short_name(&row.device.info.name).to_string()))
+            .growing(names),
+    ]
+}
+
+fn columns<'a>(snapshot: &Snapshot, width: u16, with_sensors: bool) -> Vec<Column<'a, Row<'a>>> {
+    let devices = &snapshot.devices;
+    let states = table::widest(devices.iter().map(|device| device.state.label())).max(6) + 2;
+    let state = |row: &Row| theme::state(Tone::of_device(row.device), row.device.state.label());
+    let mut columns = labels(devices);
+    columns.extend([
+        Column::text("state", states, 0, move |row: &Row| if row.is_total { "".into() } else { state(row) }),
+        Column::figure("10 s", 10, 0, |row: &Row| figure(known(row.device.hashrate.ten_seconds))),
+        Column::figure("1 min", 7, 7, |row: &Row| figure(short_rate(row.device.hashrate.one_minute))),
+        Column::figure("15 min", 7, 8, |row: &Row| figure(short_rate(row.device.hashrate.fifteen_minutes))),
+        Column::sized("trend", 5, 5, |row: &Row, width| chart::sparkline(row.series, width)).growing(30),
+    ]);
+    columns.extend(if with_sensors { sensor_columns() } else { Vec::new() });
+    columns.extend(Column::shares([1, 1, 4], |row: &Row| row.device.shares));
+    let title = if width >= LONG_TITLE_COLUMNS { "verify fails" } else { "fails" };
+    let widths =
+        devices.iter().map(|device| verify_failures(device).width()).chain([verify_failures(&total(snapshot)).width()]);
+    columns.push(Column::figure(title, cells(widths.fold(title.len(), usize::max)), 2, |row: &Row| {
+        verify_failures(row.device)
+    }));
+    columns
+}
+
+fn sensor_columns<'a>() -> Vec<Column<'a, Row<'a>>> {
+    // The total has no fan or clock, which is not the same as an unknown one.
+    let of_card = |cell: fn(&Readings) -> Span<'static>| {
+        move |row: &Row| if row.is_total { "".into() } else { cell(&row.device.sensors) }
+    };
+    vec![
+        Column::figure("temp", 5, 1, |row: &Row| temperature(row.device.sensors.celsius, 0.0)),
+        Column::figure("mem", 5, 9, of_card(memory_temperature)),
+        Column::figure("fan", 4, 6, of_card(|sensors| figure(with_unit(sensors.fan_percent, "%")))),
+        Column::figure("power", 6, 3, |row: &Row| figure(words::watts(row.device.sensors.watts))),
+        Column::figure("MH/J", 5, 7, |row: &Row| figure(known(status::efficiency(row.device)))),
+        Column::figure("core/mem MHz", 12, 12, of_card(clocks)),
+        Column::text("throttle", 8, 10, of_card(throttle)).growing(16),
+    ]
+}
+
+/// `allowance` is how much hotter than a core this part may run.
+pub fn temperature(celsius: Option<u32>, allowance: f64) -> Span<'static> {
+    let style = celsius.map_or(theme::MUTED, |celsius| theme::heat(f64::from(celsius) - allowance));
+    Span::styled(with_unit(celsius, "°C"), style)
+}
+
+pub fn memory_temperature(sensors: &Readings) -> Span<'static> {
+    temperature(sensors.memory_celsius, MEMORY_ALLOWANCE_CELSIUS)
+}
+
+pub fn throttle(sensors: &Readings) -> Span<'static> {
+    sensors.throttle.clone().map_or(muted(words::UNKNOWN), |reason| Span::styled(reason, theme::WARNING))
+}
+
+fn clocks(sensors: &Readings) -> Span<'static> {
+    match (sensors.core_mhz, sensors.memory_mhz) {
+        (None, None) => muted(words::UNKNOWN),
+        (core, memory) => format!("{}/{}", known(core), known(memory)).into(),
+    }
+}
+
+/// `0`, or `3 (0.4%)`.
+pub fn verify_failures(device: &DeviceStatus) -> Span<'static> {
+    let failures = device.verify_failures;
+    if failures == 0 {
+        return muted("0");
+    }
+    let percent = 100.0 * failures as f64 / (failures as f64 + device.confirmed as f64);
+    let rate = if percent < 0.1 { "<0.1".into() } else { format!("{percent:.*}", usize::from(percent < 10.0)) };
+    Span::styled(format!("{} ({rate}%)", words::count(failures)), theme::BAD)
+}
+
+/// Without the words that every card's name starts with.
+fn short_name(name: &str) -> &str {
+    name.trim_start_matches("NVIDIA ").trim_start_matches("GeForce ")
+}

@@ -1,0 +1,89 @@
+//! A farm server's rigs: what each claims beside what it proves.
+
+use ratatui::{
+    buffer::Buffer,
+    layout::Rect,
+    text::{Line, Span},
+};
+
+use super::{
+    paint::{self, BORDER_ROWS, cells, figure, joined, muted, panel, take_bottom, tally, wrap},
+    table::{self, Column, Table},
+    theme, trust,
+};
+use crate::{
+    snapshot::{Farm, RigStatus},
+    ui::{
+        health::Tone,
+        keys::moved,
+        status,
+        words::{self, duration, known, number},
+    },
+};
+
+/// The rows below the table, about the selected rig.
+const DETAIL_ROWS: u16 = 2;
+
+/// The rows that would show every rig.
+pub fn rows(farm: &Farm) -> u16 {
+    BORDER_ROWS + 1 + cells(farm.rigs.len()) + DETAIL_ROWS
+}
+
+pub fn draw(buffer: &mut Buffer, area: Rect, farm: &Farm, selected: usize) {
+    let count = |(standing, count)| {
+        theme::state(Tone::of_rig(standing), &format!("{count} {}", status::standing(standing))).into()
+    };
+    let title = Line::from(vec!["Rigs".into(), Span::styled(format!(" on {}", farm.listen), theme::MUTED.not_bold())]);
+    let mut inside = panel(buffer, area, title, joined(status::standings(farm).map(count), "  "));
+    let selected = moved(selected, 0, farm.rigs.len());
+    let Some(rig) = farm.rigs.get(selected) else {
+        let invitation = format!("No rig is connected. Point a miner at stratum+tcp://{}", farm.listen);
+        return paint::put_all(buffer, inside, wrap(&invitation, inside.width, theme::MUTED));
+    };
+    paint::put_all(buffer, take_bottom(&mut inside, DETAIL_ROWS), details(rig));
+    let sight = Table::new(columns(), inside.width).draw(buffer, inside, &farm.rigs, Some(selected));
+    table::position(buffer, area, sight, farm.rigs.len());
+}
+
+fn columns<'a>() -> Vec<Column<'a, RigStatus>> {
+    // Without a claim there is nothing for the proof to fall short of.
+    let compared = |rig: &RigStatus| rig.claimed.and(rig.proven);
+    let mut columns = vec![
+        Column::text("rig", 12, 0, |rig: &RigStatus| rig.name.clone()).growing(20),
+        Column::text("standing", 13, 0, |rig: &RigStatus| {
+            theme::state(Tone::of_rig(rig.standing), status::standing(rig.standing))
+        }),
+        Column::figure("claimed", 10, 0, |rig: &RigStatus| figure(known(rig.claimed))),
+        Column::figure("proven", 10, 0, |rig: &RigStatus| figure(known(rig.proven.map(|proof| proof.hashrate)))),
+        Column::text("", 11, 5, move |rig: &RigStatus| compared(rig).as_ref().map(trust::gauge).unwrap_or_default()),
+        Column::figure("gap", 13, 1, move |rig: &RigStatus| {
+            compared(rig).as_ref().map_or(muted(words::UNKNOWN), trust::gap)
+        }),
+        Column::figure("audits", 10, 1, audits),
+    ];
+    columns.extend(Column::shares([2, 3, 6], |rig: &RigStatus| rig.shares));
+    columns.push(Column::figure("difficulty", 10, 7, |rig: &RigStatus| number(rig.difficulty)));
+    columns.push(Column::figure("online", 7, 4, |rig: &RigStatus| duration(rig.connected_seconds)));
+    columns.push(Column::text("address", 21, 8, |rig: &RigStatus| muted(rig.address.clone())));
+    columns.push(Column::text("agent", 16, 9, |rig: &RigStatus| muted(rig.agent.clone())).growing(30));
+    columns
+}
+
+fn audits(rig: &RigStatus) -> Line<'static> {
+    match (rig.audits_passed, rig.audits_failed) {
+        (0, 0) => muted(words::UNKNOWN).into(),
+        (passed, 0) => format!("{} ok", words::count(passed)).into(),
+        (_, failed) => Line::from(vec![tally(failed, theme::BAD), Span::styled(" failed", theme::BAD)]),
+    }
+}
+
+fn details(rig: &RigStatus) -> [Line<'_>; 2] {
+    let who = format!("└ {} at {}, {}: {}", rig.name, rig.address, rig.agent, words::shares(&rig.shares));
+    let audits = format!("audits: {} passed, {} failed", rig.audits_passed, rig.audits_failed);
+    let why = if rig.reason.is_empty() {
+        muted(audits)
+    } else {
+        Span::styled(&rig.reason, theme::tone(Tone::of_rig(rig.standing)))
+    };
+    [muted(who).into(), Line::from(vec!["  ".into(), why])]
+}

@@ -1,0 +1,155 @@
+//! Lines, panels and paragraphs. Everything here clips to its area, whatever the size.
+
+use std::borrow::Cow;
+
+use ratatui::{
+    buffer::Buffer,
+    layout::{Alignment, Margin, Rect},
+    style::Style,
+    text::{Line, Span},
+    widgets::{Block, BorderType, Widget},
+};
+
+use super::theme;
+use crate::ui::words::{self, UNKNOWN};
+
+/// The rows that a panel's border takes, and the columns that border and padding take.
+pub const BORDER_ROWS: u16 = 2;
+pub const BORDER_COLUMNS: u16 = 4;
+
+/// Writes `line` in the first row of `area`, as it is aligned. A line that is too long ends in `…`.
+pub fn put<'a>(buffer: &mut Buffer, area: Rect, line: impl Into<Line<'a>>) {
+    let (line, area) = (line.into(), area.intersection(buffer.area));
+    if area.is_empty() {
+        return;
+    }
+    let Some(spare) = area.width.checked_sub(cells(line.width())) else {
+        let (end, _) = buffer.set_line(area.x, area.y, &line, area.width - 1);
+        buffer.set_stringn(end, area.y, "…", 1, theme::MUTED);
+        return;
+    };
+    let indent = match line.alignment {
+        Some(Alignment::Right) => spare,
+        Some(Alignment::Center) => spare / 2,
+        _ => 0,
+    };
+    buffer.set_line(area.x + indent, area.y, &line, area.width - indent);
+}
+
+/// Writes `lines` from the top of `area` down.
+pub fn put_all<'a>(buffer: &mut Buffer, area: Rect, lines: impl IntoIterator<Item = Line<'a>>) {
+    area.rows().zip(lines).for_each(|(row, line)| put(buffer, row, line));
+}
+
+/// Writes `left` and, if both fit, `right` at the ends of a row.
+pub fn put_ends(buffer: &mut Buffer, area: Rect, left: Line, right: Line) {
+    if left.width() + right.width() <= area.width.into() {
+        put(buffer, area, right.right_aligned());
+    }
+    put(buffer, area, left);
+}
+
+/// Draws a border with a title and, at its right, an aside. Returns the area inside.
+pub fn panel<'a>(buffer: &mut Buffer, area: Rect, title: impl Into<Line<'a>>, aside: impl Into<Line<'a>>) -> Rect {
+    Block::bordered().border_type(BorderType::Rounded).border_style(theme::BORDER).render(area, buffer);
+    let (title, edge) = (title.into(), area.inner(Margin::new(1, 0)));
+    put_ends(buffer, edge, label(title.clone().style(theme::STRONG.patch(title.style))), label(aside.into()));
+    area.inner(Margin::new(2, 1))
+}
+
+/// Writes `line` into the bottom border of the panel that fills `area`.
+pub fn caption(buffer: &mut Buffer, area: Rect, line: Line) {
+    put(buffer, area.inner(Margin::new(1, 0)).rows().next_back().unwrap_or_default(), label(line));
+}
+
+/// Makes `line` fit to stand in a border: with a space either side, and without the border's style.
+pub fn label(mut line: Line) -> Line {
+    if line.width() > 0 {
+        line.spans.insert(0, " ".into());
+        line.spans.push(" ".into());
+    }
+    line.style = Style::reset().patch(line.style);
+    line
+}
+
+/// Cuts the first `rows` rows off `area`, and returns them.
+pub fn take_top(area: &mut Rect, rows: u16) -> Rect {
+    let top = Rect { height: rows.min(area.height), ..*area };
+    (area.y, area.height) = (top.bottom(), area.height - top.height);
+    top
+}
+
+pub fn take_bottom(area: &mut Rect, rows: u16) -> Rect {
+    let upper = take_top(area, area.height.saturating_sub(rows));
+    std::mem::replace(area, upper)
+}
+
+pub fn take_left(area: &mut Rect, columns: u16) -> Rect {
+    let left = Rect { width: columns.min(area.width), ..*area };
+    (area.x, area.width) = (left.right(), area.width - left.width);
+    left
+}
+
+pub fn take_right(area: &mut Rect, columns: u16) -> Rect {
+    let left = take_left(area, area.width.saturating_sub(columns));
+    std::mem::replace(area, left)
+}
+
+/// A count of rows or columns, capped so that a few of them can be added up.
+pub fn cells(count: usize) -> u16 {
+    count.min(4096) as u16
+}
+
+/// `text` broken at spaces into lines of `width` columns.
+pub fn wrap(text: &str, width: u16, style: Style) -> Vec<Line<'static>> {
+    let options = textwrap::Options::new(width.max(1).into()).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(text, options).into_iter().map(|line| Line::styled(line.into_owned(), style)).collect()
+}
+
+pub fn muted<'a>(text: impl Into<Cow<'a, str>>) -> Span<'a> {
+    Span::styled(text, theme::MUTED)
+}
+
+/// A figure, which recedes if it is unknown.
+pub fn figure(text: String) -> Span<'static> {
+    if text == UNKNOWN { muted(text) } else { text.into() }
+}
+
+/// `name value`.
+pub fn fact<'a>(name: &str, value: impl Into<Span<'a>>) -> Line<'a> {
+    Line::from(vec![muted(format!("{name} ")), value.into()])
+}
+
+/// A count that stands out in `style` unless it is zero.
+pub fn tally(count: u64, style: Style) -> Span<'static> {
+    Span::styled(words::count(count), if count == 0 { theme::MUTED } else { style })
+}
+
+/// The parts, with `separator` between them.
+pub fn joined<'a>(parts: impl IntoIterator<Item = Line<'a>>, separator: &'static str) -> Line<'a> {
+    let spans = parts.into_iter().flat_map(|part| std::iter::once(muted(separator)).chain(part.spans));
+    spans.skip(1).collect()
+}
+
+/// Names and values, one pair a row, the values under one another.
+pub fn put_facts(buffer: &mut Buffer, area: Rect, facts: Vec<(&str, Line)>) {
+    let names = cells(facts.iter().map(|(name, _)| name.len()).max().unwrap_or(0)) + 2;
+    for (mut row, (name, value)) in area.rows().zip(facts) {
+        put(buffer, take_left(&mut row, names), muted(name));
+        put(buffer, row, value);
+    }
+}
+
+/// Fades all of `area`, to show that it is behind something or out of date.
+pub fn fade(buffer: &mut Buffer, area: Rect, style: Style) {
+    buffer.set_style(area, Style::reset().patch(style));
+}
+
+/// Fades `page`, and returns a blank area of at most this size in its middle.
+pub fn clear_middle(buffer: &mut Buffer, page: Rect, width: u16, height: u16) -> Rect {
+    let (width, height) = (width.min(page.width), height.min(page.height));
+    let area = Rect::new(page.x + (page.width - width) / 2, page.y + (page.height - height) / 2, width, height);
+    fade(buffer, page, theme::BORDER);
+    ratatui::widgets::Clear.render(area, buffer);
+    area
+}

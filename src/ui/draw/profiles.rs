@@ -1,0 +1,113 @@
+//! The profiles with their totals: a panel on large screens, and the picker.
+
+use std::ops::Range;
+
+use ratatui::{
+    buffer::Buffer,
+    layout::Rect,
+    text::{Line, Span},
+};
+
+use super::{
+    paint::{self, BORDER_COLUMNS, BORDER_ROWS, cells, figure, muted, panel, take_bottom, wrap},
+    table::{self, Column, Table},
+    theme,
+};
+use crate::{
+    snapshot::{ProfileStatus, Snapshot},
+    ui::{
+        Access, Dashboard,
+        health::Tone,
+        keys::moved,
+        words::{self, duration, known, number},
+    },
+};
+
+const PICKER_COLUMNS: u16 = 110;
+const EXAMPLE: [&str; 4] = [
+    "[[profiles]]",
+    "name = \"mine\"",
+    "algo = \"decred\"",
+    "pools = [{ url = \"HOST:PORT\", user = \"WALLET.{hostname}\" }]",
+];
+
+/// The rows that the panel needs.
+pub fn rows(snapshot: &Snapshot) -> u16 {
+    BORDER_ROWS + 1 + cells(snapshot.profiles.len())
+}
+
+pub fn draw_panel(buffer: &mut Buffer, area: Rect, view: &Dashboard) {
+    let inside = panel(buffer, area, "Profiles", "");
+    let sight = draw_table(buffer, inside, &view.snapshot, None);
+    table::position(buffer, area, sight, view.snapshot.profiles.len());
+}
+
+pub fn draw_picker(buffer: &mut Buffer, page: Rect, view: &Dashboard) {
+    let (snapshot, width) = (&*view.snapshot, page.width.min(PICKER_COLUMNS));
+    let mut advice = vec![Line::default()];
+    advice.extend(wrap(&how_to_add(view), width.saturating_sub(BORDER_COLUMNS), theme::PLAIN));
+    if page.height >= rows(snapshot) + cells(advice.len() + EXAMPLE.len()) {
+        advice.extend(EXAMPLE.map(|line| muted(format!("  {line}")).into()));
+    }
+    let area = paint::clear_middle(buffer, page, width, rows(snapshot) + cells(advice.len()));
+    let mut inside = panel(buffer, area, "Pick a profile", muted("totals since the start"));
+    paint::put_all(buffer, take_bottom(&mut inside, cells(advice.len())), advice);
+    let sight = draw_table(buffer, inside, snapshot, Some(moved(view.selected.profile, 0, snapshot.profiles.len())));
+    table::position(buffer, area, sight, snapshot.profiles.len());
+}
+
+fn how_to_add(view: &Dashboard) -> String {
+    match (&view.snapshot.config_file, view.access) {
+        (Some(file), Access::Own) => format!("To add a profile, put one like this in {file} and press r:"),
+        (Some(file), _) => {
+            format!("To add a profile, put one like this in {file} on that machine, and reload it there:")
+        }
+        (None, _) => "To add a profile, run `hashdeck init`, put one like this in the file that it writes, and start \
+                      hashdeck with no pool flags:"
+            .into(),
+    }
+}
+
+fn draw_table(buffer: &mut Buffer, area: Rect, snapshot: &Snapshot, selected: Option<usize>) -> Range<usize> {
+    type Row<'a> = (usize, &'a ProfileStatus);
+    let profiles = &snapshot.profiles;
+    let mark = |index| match () {
+        () if index == snapshot.active => Tone::Good.mark(),
+        () if Some(index) == snapshot.switching_to => Tone::Busy.mark(),
+        () => " ",
+    };
+    let key = |(index, _): &Row| {
+        Span::styled(if *index < 9 { (index + 1).to_string() } else { String::new() }, theme::ACCENT.bold())
+    };
+    let name = move |(index, profile): &Row| {
+        Span::styled(format!("{} {}", mark(*index), profile.name), theme::algo(profile.algo))
+    };
+    let names = table::widest(profiles.iter().map(|profile| profile.name.as_str())).max(7) + 2;
+    let mut columns =
+        vec![Column::text("", 1, 0, key), Column::text("  profile", names.min(17), 0, name).growing(names)];
+    if profiles.iter().any(|profile| profile.name != profile.algo.name()) {
+        let algos = table::widest(profiles.iter().map(|profile| profile.algo.name())).max(9);
+        columns.push(Column::text("algorithm", algos, 1, |(_, profile): &Row| profile.algo.name()));
+    }
+    columns.extend(Column::shares([0, 2, 5], |(_, profile): &Row| profile.shares));
+    columns.push(Column::figure("best", 7, 4, |(_, profile): &Row| figure(known(profile.best_share.map(number)))));
+    columns.push(Column::figure("mined", 7, 3, |(_, profile): &Row| {
+        figure(known(Some(profile.active_seconds).filter(|&seconds| seconds > 0.0).map(duration)))
+    }));
+    if profiles.iter().any(|profile| profile.shares.blocks > 0) {
+        columns.push(Column::figure("blocks", 6, 2, |(_, profile): &Row| {
+            paint::tally(profile.shares.blocks, theme::PRIZE)
+        }));
+    }
+    if profiles.iter().any(|profile| profile.shares.fruits > 0) {
+        columns.push(Column::figure("fruits", 6, 2, |(_, profile): &Row| {
+            paint::tally(profile.shares.fruits, theme::PRIZE)
+        }));
+    }
+    columns.push(
+        Column::text("pool", 16, 6, |(_, profile): &Row| muted(words::without_scheme(&profile.pool).to_string()))
+            .growing(40),
+    );
+    let rows: Vec<_> = profiles.iter().enumerate().collect();
+    Table::new(columns, area.width).draw(buffer, area, &rows, selected)
+}

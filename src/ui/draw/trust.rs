@@ -1,0 +1,129 @@
+//! The reported rate beside the two that are proved, each with the band that luck allows.
+
+use ratatui::{
+    buffer::Buffer,
+    layout::Rect,
+    style::Style,
+    text::{Line, Span},
+};
+
+use super::{
+    paint::{self, fact, figure, joined, muted, panel, take_left, tally},
+    theme,
+};
+use crate::{
+    snapshot::{Estimate, Snapshot, Standing},
+    ui::{
+        status,
+        words::{self, Luck, known},
+    },
+};
+
+/// The panel's width without its gauges, and what they add.
+const PANEL_COLUMNS: u16 = 57;
+const GAUGE_COLUMNS: u16 = 12;
+
+/// The panel's width, given the most that can be spared.
+pub fn columns(spare: u16) -> u16 {
+    PANEL_COLUMNS + if spare >= PANEL_COLUMNS + GAUGE_COLUMNS { GAUGE_COLUMNS } else { 0 }
+}
+
+pub fn draw_panel(buffer: &mut Buffer, area: Rect, snapshot: &Snapshot) {
+    let gauges = area.width >= PANEL_COLUMNS + GAUGE_COLUMNS;
+    let proof = |estimate: Option<Estimate>| {
+        let mut parts = vec![padded(known(estimate.map(|estimate| estimate.hashrate)))];
+        parts.extend(estimate.filter(|_| gauges).map(|estimate| gauge(&estimate)));
+        parts.extend(estimate.map(|estimate| verdict(&estimate).into()));
+        joined(parts, " ")
+    };
+    let [reported, verified, accepted] = names(snapshot);
+    let facts = vec![
+        (reported, padded(known(snapshot.trust.reported))),
+        (verified, proof(snapshot.trust.verified)),
+        (accepted, proof(snapshot.trust.accepted)),
+        checks(snapshot),
+    ];
+    let inside = panel(buffer, area, "Is the rate real?", "");
+    paint::put_facts(buffer, inside, facts);
+}
+
+/// In two rows and three columns, of which the first is `first_columns` wide.
+pub fn draw_side_by_side(buffer: &mut Buffer, mut area: Rect, first_columns: u16, snapshot: &Snapshot) {
+    let [reported, verified, accepted] = names(snapshot);
+    let (check, result) = checks(snapshot);
+    let checked = joined([muted(check).into(), result], " ");
+    let first = take_left(&mut area, first_columns);
+    paint::put_all(buffer, first, [fact(reported, figure(known(snapshot.trust.reported))), checked]);
+    let half = area.width.div_ceil(2).min(36);
+    for (name, estimate) in [(verified, snapshot.trust.verified), (accepted, snapshot.trust.accepted)] {
+        let rate = fact(name, figure(known(estimate.map(|estimate| estimate.hashrate))));
+        let judged = estimate.map(|estimate| verdict(&estimate).into());
+        paint::put_all(buffer, take_left(&mut area, half), [rate].into_iter().chain(judged));
+    }
+}
+
+/// The two verdicts in one line.
+pub fn in_brief(snapshot: &Snapshot) -> Line<'static> {
+    let verified = if snapshot.farm.is_some() { "proven" } else { "verified" };
+    let proofs = [(verified, snapshot.trust.verified), ("pool", snapshot.trust.accepted)];
+    joined(proofs.into_iter().filter_map(|(name, estimate)| Some(fact(name, verdict(&estimate?)))), "  ")
+}
+
+pub fn verdict(estimate: &Estimate) -> Span<'static> {
+    Span::styled(words::verdict(estimate), style(estimate))
+}
+
+fn style(estimate: &Estimate) -> Style {
+    match Luck::of(estimate) {
+        Luck::TooEarly => theme::MUTED,
+        Luck::Within => theme::PLAIN,
+        Luck::Below => theme::BAD,
+        Luck::Above => theme::WARNING,
+    }
+}
+
+/// `├──●┼───┤`: the band of luck around the reported rate, and where the proved rate lies.
+pub fn gauge(estimate: &Estimate) -> Line<'static> {
+    const TRACK: [&str; 11] = [" ", "├", "─", "─", "─", "┼", "─", "─", "─", "┤", " "];
+    let offset = (estimate.gap / estimate.band * 4.0).round().clamp(-4.0, 4.0);
+    let dot = match Luck::of(estimate) {
+        Luck::TooEarly => None,
+        Luck::Within => Some(((5.0 + offset) as usize, theme::GOOD)),
+        Luck::Below => Some((0, theme::BAD)),
+        Luck::Above => Some((TRACK.len() - 1, theme::WARNING)),
+    };
+    let cell = |(at, track): (usize, &'static str)| match dot {
+        Some((place, style)) if place == at => Span::styled("●", style),
+        _ => muted(track),
+    };
+    TRACK.into_iter().enumerate().map(cell).collect()
+}
+
+fn names(snapshot: &Snapshot) -> [&'static str; 3] {
+    match snapshot.farm {
+        Some(_) => ["rigs claim", "shares prove", "pool-accepted"],
+        None => ["reported", "CPU-verified", "pool-accepted"],
+    }
+}
+
+/// How the checks of single results went.
+fn checks(snapshot: &Snapshot) -> (&'static str, Line<'static>) {
+    match &snapshot.farm {
+        Some(farm) => {
+            let quarantined = farm.rigs.iter().filter(|rig| rig.standing == Standing::Quarantined).count();
+            ("quarantined", tally(quarantined as u64, theme::BAD).into())
+        }
+        None => ("verify fails", tally(status::verify_failures(snapshot), theme::BAD).into()),
+    }
+}
+
+fn padded(rate: String) -> Line<'static> {
+    let padding = " ".repeat(10_usize.saturating_sub(rate.len()));
+    Line::from(vec![figure(rate), padding.into()])
+}
+
+/// The verdict's figures alone.
+pub fn gap(estimate: &Estimate) -> Span<'static> {
+    let text = if Luck::of(estimate) == Luck::TooEarly { "too early".into() } else { words::gap(estimate) };
+    Span::styled(text, style(estimate))
+}

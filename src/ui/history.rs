@@ -1,0 +1,213 @@
+//! What the charts remember. Each series is kept at three resolutions, so a day costs no more than an hour.
+
+use std::{collections::VecDeque, ops::Range};
+
+use crate::{
+    algo::Algo,
+    snapshot::{DeviceStatus, Snapshot},
+};
+
+/// The seconds that one point stands for at each resolution: twelve minutes, two hours and a day in all.
+const STEPS: [u32; 3] = [1, 10, 120];
+const POINTS: u32 = 720;
+/// A point also covers this many empty slots after it, so that a late snapshot leaves no hole.
+const BRIDGED_SLOTS: u32 = 2;
+/// Devices beyond this many get no charts of their own.
+const MOST_DEVICES: usize = 64;
+
+#[derive(Default)]
+pub struct History {
+    /// The whole rig: its rate, its hottest card and all cards' power.
+    pub total: Series,
+    pub devices: Vec<Series>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    Hashrate,
+    Celsius,
+    Watts,
+}
+
+/// What was being mined. Rates of different stints are never averaged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stint {
+    pub profile: u16,
+    pub algo: Algo,
+}
+
+/// One measure over one slice of time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample {
+    pub stint: Stint,
+    pub value: Option<f64>,
+}
+
+#[derive(Default)]
+pub struct Series {
+    tiers: [VecDeque<Point>; STEPS.len()],
+    /// The uptimes of the first and the latest snapshot.
+    seconds: Option<Range<f64>>,
+}
+
+struct Point {
+    /// Uptime divided by the tier's step.
+    slot: u32,
+    stint: Stint,
+    /// By [`Measure`].
+    sums: [f32; 3],
+    counts: [u16; 3],
+}
+
+impl History {
+    /// Without `by_device` only the total is kept, which is all that a fleet's table shows.
+    pub fn record(&mut self, snapshot: &Snapshot, by_device: bool) {
+        let (Some(profile), seconds) = (snapshot.profile(), snapshot.uptime_seconds) else { return };
+        if !(0.0..f64::from(u32::MAX)).contains(&seconds) {
+            return;
+        }
+        // A watched miner that was started again counts from zero.
+        if seconds < self.total.now() {
+            *self = Self::default();
+        }
+        let stint = Stint { profile: snapshot.active as u16, algo: profile.algo };
+        let devices = &snapshot.devices;
+        let total = [snapshot.hashrate.ten_seconds.map(|rate| rate.0), hottest(devices).map(f64::from), watts(devices)];
+        self.total.record(seconds, stint, total);
+        self.devices.resize_with(if by_device { devices.len().min(MOST_DEVICES) } else { 0 }, Series::default);
+        for (series, DeviceStatus { hashrate, sensors, .. }) in self.devices.iter_mut().zip(devices) {
+            let values = [hashrate.ten_seconds.map(|rate| rate.0), sensors.celsius.map(f64::from), sensors.watts];
+            series.record(seconds, stint, values);
+        }
+    }
+}
+
+pub fn hottest(devices: &[DeviceStatus]) -> Option<u32> {
+    devices.iter().filter_map(|device| device.sensors.celsius).max()
+}
+
+pub fn watts(devices: &[DeviceStatus]) -> Option<f64> {
+    devices.iter().filter_map(|device| device.sensors.watts).reduce(|sum, watts| sum + watts)
+}
+
+impl Series {
+    /// How long it has been recording.
+    pub fn age(&self) -> f64 {
+        self.seconds.as_ref().map_or(0.0, |seconds| seconds.end - seconds.start)
+    }
+
+    /// The last `span` seconds in `count` equal slices, oldest first. A slice of which nothing is known is `None`.
+    pub fn samples(&self, measure: Measure, span: f64, count: usize) -> Vec<Option<Sample>> {
+        let tier = STEPS.iter().position(|step| f64::from(step * POINTS) >= span).unwrap_or(STEPS.len() - 1);
+        let (points, step) = (&self.tiers[tier], f64::from(STEPS[tier]));
+        // Ending on a slot's edge keeps the picture still between slots.
+        let end = (self.now() / step).floor() + 1.0;
+        let edge = |slice: usize| end - span / step * (count - slice) as f64 / count as f64;
+        (0..count).map(|slice| sample(points, measure, edge(slice)..edge(slice + 1))).collect()
+    }
+
+    fn now(&self) -> f64 {
+        self.seconds.as_ref().map_or(0.0, |seconds| seconds.end)
+    }
+
+    fn record(&mut self, seconds: f64, stint: Stint, values: [Option<f64>; 3]) {
+        self.seconds.get_or_insert(seconds..seconds).end = seconds;
+        for (points, step) in self.tiers.iter_mut().zip(STEPS) {
+            let slot = seconds as u32 / step;
+            let continued = points.pop_back_if(|last| last.slot == slot).filter(|last| last.stint == stint);
+            let mut point = continued.unwrap_or(Point { slot, stint, sums: [0.0; 3], counts: [0; 3] });
+            for (measure, value) in values.into_iter().enumerate() {
+                if let Some(value) = value.filter(|value| (0.0..1e30).contains(value))
+                    && point.counts[measure] < u16::MAX
+                {
+                    point.sums[measure] += value as f32;
+                    point.counts[measure] += 1;
+                }
+            }
+            if points.len() == POINTS as usize {
+                points.pop_front();
+            }
+            points.push_back(point);
+        }
+    }
+}
+
+/// The mean of the latest stint's points within `slots`.
+fn sample(points: &VecDeque<Point>, measure: Measure, slots: Range<f64>) -> Option<Sample> {
+    let before_end = points.range(..points.partition_point(|point| f64::from(point.slot) < slots.end));
+    let latest = before_end.clone().next_back()?;
+    if f64::from(latest.slot) + f64::from(1 + BRIDGED_SLOTS) <= slots.start {
+        return None;
+    }
+    let first = latest.slot.min(slots.start as u32);
+    let within = before_end.rev().take_while(|point| point.slot >= first && point.stint == latest.stint);
+    let (sum, count) = within.fold((0.0, 0.0), |(sum, count), point| {
+        (sum + f64::from(point.sums[measure as usize]), count + f64::from(point.counts[measure as usize]))
+    });
+    Some(Sample { stint: latest.stint, value: (count > 0.0).then(|| sum / count) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{snapshot::ProfileStatus, units::Hashrate};
+
+    fn mine(history: &mut History, seconds: Range<u32>, algo: Algo, rate: f64) {
+        let profile = ProfileStatus {
+            name: algo.to_string(),
+            algo,
+            pool: String::new(),
+            shares: Default::default(),
+            best_share: None,
+            active_seconds: 0.0,
+        };
+        let mut snapshot = Snapshot { profiles: vec![profile], ..Snapshot::default() };
+        snapshot.hashrate.ten_seconds = Some(Hashrate(rate));
+        for second in seconds {
+            snapshot.uptime_seconds = second.into();
+            history.record(&snapshot, true);
+        }
+    }
+
+    fn rates(history: &History, span: f64, count: usize) -> Vec<Option<f64>> {
+        history.total.samples(Measure::Hashrate, span, count).iter().map(|&sample| sample?.value).collect()
+    }
+
+    #[test]
+    fn three_days_take_bounded_room_and_the_last_one_can_be_read() {
+        let mut history = History::default();
+        mine(&mut history, 0..216_000, Algo::X11, 100.0);
+        mine(&mut history, 216_000..259_200, Algo::X11, 300.0);
+        assert!(history.total.tiers.iter().all(|points| points.len() == POINTS as usize));
+        assert_eq!(rates(&history, 86_400.0, 2), [Some(100.0), Some(300.0)]);
+        assert_eq!(rates(&history, 86_400.0, 1), [Some(200.0)]);
+    }
+
+    #[test]
+    fn rates_of_two_algorithms_are_never_averaged() {
+        let mut history = History::default();
+        mine(&mut history, 0..55, Algo::Decred, 40_000.0);
+        mine(&mut history, 55..60, Algo::X11, 200.0);
+        for span in [60.0, 3600.0, 86_400.0] {
+            assert_eq!(rates(&history, span, 1), [Some(200.0)]);
+        }
+    }
+
+    #[test]
+    fn time_without_snapshots_stays_empty_but_one_late_snapshot_leaves_no_hole() {
+        let mut history = History::default();
+        for seconds in [0..10, 30..34, 35..40] {
+            mine(&mut history, seconds, Algo::X11, 5.0);
+        }
+        assert_eq!(rates(&history, 50.0, 5), [None, Some(5.0), Some(5.0), None, Some(5.0)]);
+        assert_eq!(rates(&history, 10.0, 10), [Some(5.0); 10]);
+    }
+
+    #[test]
+    fn a_miner_that_starts_again_starts_a_new_history() {
+        let mut history = History::default();
+        mine(&mut history, 0..500, Algo::X11, 5.0);
+        mine(&mut history, 0..10, Algo::X11, 7.0);
+        assert_eq!(rates(&history, 20.0, 2), [None, Some(7.0)]);
+    }
+}

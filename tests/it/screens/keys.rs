@@ -1,0 +1,93 @@
+//! What keys do.
+
+use hashdeck::{
+    feed::Command,
+    snapshot::{DeviceState, Snapshot},
+    ui::{Access, Effect, Fleet},
+};
+
+use super::{
+    after, press,
+    samples::{self, miner, stop, watching},
+    text,
+};
+
+fn screen(access: Access, snapshot: Snapshot) -> Fleet {
+    after(watching(access, 400, |_| snapshot.clone()), "")
+}
+
+fn commands(screen: &mut Fleet, typed: &str) -> Vec<Command> {
+    press(screen, typed)
+        .into_iter()
+        .filter_map(|effect| if let Effect::Send(command) = effect { Some(command) } else { None })
+        .collect()
+}
+
+#[test]
+fn digits_and_the_picker_switch_to_profiles_that_exist() {
+    let mut screen = screen(Access::Own, miner(1, 1, 60));
+    assert_eq!(commands(&mut screen, "3a↑\n"), [Command::Switch { profile: 2 }, Command::Switch { profile: 0 }]);
+    assert!(!text(&screen, 80, 24).contains("Pick a profile"));
+    assert_eq!(commands(&mut screen, "9"), []);
+    assert!(text(&screen, 80, 24).contains("No profile has that number"));
+}
+
+#[test]
+fn pause_keys_resume_what_is_paused() {
+    let mut snapshot = miner(3, 0, 60);
+    stop(&mut snapshot, 1, DeviceState::Paused, "by the user");
+    let expected =
+        [Command::Pause { device: None }, Command::Pause { device: Some(0) }, Command::Resume { device: Some(1) }];
+    assert_eq!(commands(&mut screen(Access::Own, snapshot.clone()), "P ↓ "), expected);
+    snapshot.paused = true;
+    assert_eq!(commands(&mut screen(Access::Own, snapshot), "p"), [Command::Resume { device: None }]);
+}
+
+#[test]
+fn only_the_miners_own_screen_reloads_and_only_a_token_steers() {
+    let sent = |access| commands(&mut screen(access, miner(1, 0, 60)), "nr");
+    assert_eq!(sent(Access::Own), [Command::NextPool, Command::Reload]);
+    assert_eq!(sent(Access::Steer), [Command::NextPool]);
+    let mut watcher = screen(Access::Watch, miner(1, 0, 60));
+    assert_eq!(commands(&mut watcher, "2pn r a↓\n"), []);
+    assert!(text(&watcher, 80, 24).contains("HASHDECK_TOKEN"));
+}
+
+#[test]
+fn q_quits_from_every_page() {
+    for typed in ["q", "aq", "?q", "\tq", "oq", "lq"] {
+        assert_eq!(press(&mut screen(Access::Own, miner(1, 0, 60)), typed), [Effect::Quit], "{typed:?}");
+    }
+    assert_eq!(press(&mut samples::fleet(3), "?q"), [Effect::Quit]);
+}
+
+#[test]
+fn the_whole_log_can_be_reached_and_end_follows_it_again() {
+    let mut screen = screen(Access::Own, miner(1, 0, 60));
+    press(&mut screen, "l⇱");
+    assert!(text(&screen, 80, 24).contains("accepted: 1/1 "));
+    press(&mut screen, "⇲");
+    let newest = text(&screen, 80, 24);
+    assert!(newest.contains("accepted: 100/100 ") && newest.contains("following"), "{newest}");
+}
+
+#[test]
+fn the_charts_zoom_from_a_minute_to_a_day() {
+    let mut screen = screen(Access::Own, miner(1, 0, 60));
+    press(&mut screen, &"-".repeat(20));
+    assert!(text(&screen, 160, 48).contains(" -24h "));
+    press(&mut screen, &"+".repeat(20));
+    assert!(text(&screen, 160, 48).contains(" -1m "));
+}
+
+#[test]
+fn a_fleets_selection_stays_on_its_rig_when_the_order_changes() {
+    let mut fleet = samples::fleet(10);
+    press(&mut fleet, "\n");
+    assert_eq!(fleet.open(), Some(4));
+    press(&mut fleet, "\x1b");
+    assert_eq!(fleet.open(), None);
+    fleet.rigs[4].set_outage(None);
+    press(&mut fleet, "\n");
+    assert_eq!(fleet.open(), Some(4));
+}
