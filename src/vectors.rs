@@ -1,6 +1,7 @@
 //! The known answers in `tests/vectors/`, for unit and integration tests alike.
 
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 /// The parsed contents of `tests/vectors/NAME.json`.
 pub fn load(name: &str) -> Value {
@@ -16,4 +17,10 @@ pub fn bytes(value: &Value) -> Vec<u8> {
 /// The name that hashdeck gives to an algorithm of the vector files.
 pub fn algo_name(value: &str) -> &str {
     if value == "blake3" { "decred" } else { value }
+}
+
+/// The seeds of the table that `truehash.json` calls `updated_a`.
+pub fn truehash_seeds() -> Box<[[u8; 16]; 10_240]> {
+    let seed = |i: u32| Sha256::digest([&b"truehash-test-a0"[..], &i.to_be_bytes()].concat()).as_chunks().0[0];
+    (0..10_240).map(seed).collect::<Vec<_>>().try_into().unwrap()
 }

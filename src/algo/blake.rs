@@ -146,12 +146,7 @@ fn hash<W: Word>(message: &[u8]) -> [W; 8] {
 
 /// Absorbs one block; `counted` is the number of message bits up to its end.
 pub fn compress<W: Word>(state: [W; 8], block: &[W; 16], counted: u64) -> [W; 8] {
-    let counter = W::counter(counted);
-    let mut v: [W; 16] = std::array::from_fn(|i| match i {
-        0..8 => state[i],
-        8..12 => W::CONSTANTS[i - 8],
-        _ => W::CONSTANTS[i - 8] ^ counter[(i - 12) / 2],
-    });
+    let mut v = start(state, counted);
     for order in SIGMA.iter().cycle().take(W::ROUNDS) {
         let input = |i: usize| block[order[i]] ^ W::CONSTANTS[order[i ^ 1]];
         mix(&mut v, [0, 4, 8, 12], [input(0), input(1)]);
@@ -166,9 +161,19 @@ pub fn compress<W: Word>(state: [W; 8], block: &[W; 16], counted: u64) -> [W; 8]
     std::array::from_fn(|i| state[i] ^ v[i] ^ v[i + 8])
 }
 
+/// The working state ahead of a block's rounds.
+pub fn start<W: Word>(state: [W; 8], counted: u64) -> [W; 16] {
+    let counter = W::counter(counted);
+    std::array::from_fn(|i| match i {
+        0..8 => state[i],
+        8..12 => W::CONSTANTS[i - 8],
+        _ => W::CONSTANTS[i - 8] ^ counter[(i - 12) / 2],
+    })
+}
+
 /// The G function, on four positions of the state.
 #[inline(always)]
-pub fn mix<W: Word>(v: &mut [W; 16], [a, b, c, d]: [usize; 4], inputs: [W; 2]) {
+fn mix<W: Word>(v: &mut [W; 16], [a, b, c, d]: [usize; 4], inputs: [W; 2]) {
     for (half, input) in inputs.into_iter().enumerate() {
         v[a] = v[a].add(v[b]).add(input);
         v[d] = (v[d] ^ v[a]).rotate(W::ROTATIONS[2 * half]);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Algo, Digest, Layout, truehash};
 
 /// How many header versions the version-rolling sha256d kernel hashes for each nonce.
-pub const ROLLED_VERSIONS: usize = 8;
+pub const ROLLED_VERSIONS: usize = 32;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Work {

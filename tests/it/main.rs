@@ -6,6 +6,7 @@ mod devices;
 #[allow(dead_code)]
 mod harness;
 mod interop;
+mod ptx;
 mod miner;
 mod screens;
 #[cfg(target_os = "linux")]

@@ -1,35 +1,44 @@
-//! TrueHash, TrueChain's proof of work.
+//! TrueHash, TrueChain's proof of work: SHA3-512, then 64 rounds that multiply a 2,048-bit state by
+//! one of sixteen matrices and rotate it, then SHA3-256.
 
-use std::sync::Arc;
+mod band;
+mod table;
 
-use serde::{Deserialize, Serialize};
+use std::array;
 
-/// How many seeds make a table.
-pub const SEEDS: usize = 10_240;
+use band::{State, WORDS, shift_down};
+use sha3::{Digest, Sha3_256, Sha3_512};
+pub use table::{MATRICES, ROWS, SEEDS, Seed, Table};
 
-pub type Seed = [u8; 16];
-
-/// Sixteen band matrices. Equality and serialisation (to a card's process) must be cheap.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Table {}
-
-impl Table {
-    pub fn epoch0() -> &'static Arc<Self> {
-        unimplemented!()
-    }
-
-    /// Hashes 32 MiB for the id, so keep it off the mining path.
-    pub fn from_seeds(_seeds: &[Seed; SEEDS]) -> Self {
-        unimplemented!()
-    }
-
-    /// The "seedhash" of the wire.
-    pub fn id(&self) -> [u8; 32] {
-        unimplemented!()
-    }
-}
+const ROUNDS: usize = 64;
 
 /// Hashes 40 bytes: the header, then the nonce as on the wire.
-pub fn hash(_solved: &[u8], _table: &Table) -> [u8; 32] {
-    unimplemented!()
+pub fn hash(solved: &[u8], table: &Table) -> [u8; 32] {
+    let state = (0..ROUNDS).fold(first_state(solved), |state, _| round(&state, table));
+    let words: [u32; 2 * WORDS] = array::from_fn(|i| ((state[i / 2] >> (32 * (i % 2))) as u32).to_be());
+    Sha3_256::digest(bytemuck::bytes_of(&words)).into()
 }
+
+/// The first hash four times over, read as one big-endian number.
+fn first_state(solved: &[u8]) -> State {
+    let (header, nonce) = solved.split_at(32);
+    // The nonce's low half comes first here, unlike on the wire.
+    let parts = [&nonce[4..], &nonce[..4], header, &[0; 24]];
+    let digest = parts.into_iter().fold(Sha3_512::new(), Digest::chain_update).finalize();
+    array::from_fn(|i| u64::from_be_bytes(digest.as_chunks().0[7 - i % 8]))
+}
+
+/// The matrix and the rotation that a state chooses for its round.
+fn choices(state: &State) -> (usize, usize) {
+    ((state[WORDS - 1] >> 60) as usize, (state[0] % 128) as usize)
+}
+
+fn round(state: &State, table: &Table) -> State {
+    let (matrix, rotation) = choices(state);
+    let product = table.bands()[matrix].times(state);
+    let word = |i: usize| product[(i + rotation / 64) % WORDS];
+    array::from_fn(|i| shift_down(word(i), word(i + 1), rotation % 64))
+}
+
+#[cfg(test)]
+mod tests;

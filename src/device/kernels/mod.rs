@@ -1,6 +1,8 @@
 //! Each algorithm's kernels, and the constants that the host works out for them.
 
+mod decred;
 mod plan;
+mod sha256d;
 
 pub use plan::{Limits, Module, Plan, Step};
 
@@ -8,11 +10,11 @@ use crate::algo::Algo;
 
 /// The kernels for an algorithm on a card; `rolled` asks for those that hash `Work::versions`.
 pub fn plan(algo: Algo, rolled: bool, limits: Limits) -> Plan {
-    let _ = (rolled, limits);
+    let _ = limits;
     match algo {
-        Algo::Sha256d => unimplemented!(),
-        Algo::Decred => unimplemented!(),
-        Algo::DecredBlake256 => unimplemented!(),
+        Algo::Sha256d => sha256d::plan(rolled),
+        Algo::Decred => decred::blake3_plan(),
+        Algo::DecredBlake256 => decred::blake256_plan(),
         Algo::TrueHash => unimplemented!(),
 
         Algo::C11 | Algo::X11 | Algo::Quark => unimplemented!(),

@@ -53,3 +53,10 @@ pub struct Plan {
     /// Constants too large for the argument. Uploaded once, and again when `Work::table` changes.
     pub table: Option<fn(&Work) -> Vec<u8>>,
 }
+
+impl Plan {
+    /// One kernel that needs nothing but its job.
+    pub(super) fn single(module: Module, entry: &'static str, threads: u32, job: fn(&Work) -> Vec<u32>) -> Self {
+        Self { steps: vec![Step { module, entry, threads, shared_bytes: 0 }], scratch_per_nonce: 0, job, table: None }
+    }
+}
