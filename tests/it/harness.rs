@@ -101,6 +101,11 @@ impl Drop for Running {
     }
 }
 
+/// A loopback port at which nothing listens, for a program that cannot choose one itself.
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 /// Asks again and again until there is an answer or [`PATIENCE`] runs out.
 pub fn poll<T>(mut ask: impl FnMut() -> Option<T>) -> Option<T> {
     let deadline = Instant::now() + PATIENCE;

@@ -8,7 +8,11 @@ mod harness;
 mod interop;
 mod ptx;
 mod miner;
+#[allow(dead_code)]
+#[path = "../../src/pool/node/tests/mock.rs"]
+mod mock_node;
 mod screens;
+mod solo;
 #[cfg(target_os = "linux")]
 mod standin;
 mod steering;

@@ -17,7 +17,7 @@ const TOKEN: &str = "a-token-for-the-tests";
 
 pub struct Miner {
     pub process: Running,
-    http: String,
+    pub http: String,
 }
 
 impl Miner {
@@ -56,7 +56,7 @@ impl Miner {
         self.until(|snapshot| snapshot.devices[device].shares.accepted > before)
     }
 
-    fn request(&self, line: &str, body: &str) -> String {
+    pub fn request(&self, line: &str, body: &str) -> String {
         let Ok(mut stream) = TcpStream::connect(&self.http) else { panic!("it ended:\n{}", self.process.output()) };
         let headers = format!("Host: {}\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: {}", self.http, body.len());
         stream.write_all(format!("{line} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes()).unwrap();

@@ -26,6 +26,7 @@ use crate::{
         Job, Outcome, Share,
         client::{self, Memory},
         dial::Dial,
+        node,
         session::{Answer, Failure, Order, Report, Session},
     },
 };
@@ -89,7 +90,7 @@ impl Connection {
             task: tokio::spawn(async move {
                 let failure = match protocol {
                     Protocol::Stratum => client::run(&mut session, dial, memory).await,
-                    Protocol::Node => Failure::lasting("this build cannot mine on a node"),
+                    Protocol::Node => node::run(&mut session).await,
                 };
                 session.reporter.send(Report::Failed(failure)).await;
             }),

@@ -16,19 +16,19 @@ mod truechain;
 
 use std::{
     sync::{
-        Arc,
+        Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU32, Ordering::Relaxed},
     },
     time::Duration,
 };
 
 use tokio::{
-    sync::{Notify, mpsc, watch},
+    sync::{Notify, Semaphore, mpsc, watch},
     time::sleep,
 };
 
 use self::{
-    outbox::Outbox,
+    outbox::{Outbox, Rivals},
     rpc::{Error, Rpc},
     submission::Submission,
     template::Bodies,
@@ -49,6 +49,8 @@ const UNREADY_TRIES: u32 = 5;
 const UNREADY_PAUSE: Duration = Duration::from_secs(1);
 /// Keeps a stream of finds, or a long poll that does not wait, from becoming a stream of requests.
 const SHORTEST_POLL_PAUSE: Duration = Duration::from_millis(20);
+/// Each takes a connection.
+const FRUITS_AT_ONCE: usize = 32;
 
 /// What the two halves of a session share: following the node, and sending back what is found.
 struct Node {
@@ -58,6 +60,8 @@ struct Node {
     reporter: Reporter,
     outbox: Arc<Outbox>,
     bodies: Bodies,
+    rivals: Rivals,
+    fruit_turns: Semaphore,
     /// The node has ruled on a find, which is likely to have changed its work.
     answered: Notify,
     hashrate: watch::Sender<Option<Hashrate>>,
@@ -77,6 +81,8 @@ pub async fn run(session: &mut Session) -> Failure {
         rpc,
         reporter: session.reporter.clone(),
         bodies: Bodies::default(),
+        rivals: Rivals::default(),
+        fruit_turns: Semaphore::new(FRUITS_AT_ONCE),
         answered: Notify::new(),
         hashrate: watch::Sender::default(),
         unready: AtomicU32::new(0),
@@ -94,7 +100,7 @@ pub async fn run(session: &mut Session) -> Failure {
 
 impl Node {
     async fn follow(&self) -> Failure {
-        self.reporter.send(Report::Waiting("the node's first work".into())).await;
+        self.reporter.send(Report::Waiting("waiting for the node's first work".into())).await;
         loop {
             let Err(error) = match self.algo.layout() {
                 Layout::Bitcoin => bitcoin::follow(self).await,
@@ -123,14 +129,27 @@ impl Node {
     }
 
     async fn submit(self: Arc<Self>, ticket: u64, share: Share) {
-        let answer = match Submission::of(&share, &self.bodies) {
-            None => Answer::Lost("its job is not this node's".into()),
-            Some(block) if share.solves_block() => self.outbox.deliver(&share, block).await,
-            // TrueChain's fruits come by the hundred and are stale within seconds.
-            Some(fruit) => fruit.send(&self.rpc).await.unwrap_or_else(|error| Answer::Lost(error.to_string())),
-        };
+        let answer =
+            if share.solves_block() { self.submit_block(&share).await } else { self.submit_fruit(&share).await };
         self.reporter.send(Report::Answer { ticket, answer }).await;
         self.answered.notify_one();
+    }
+
+    async fn submit_block(&self, share: &Share) -> Answer {
+        // A TrueChain header stands for its parent.
+        let parent = share.job.template.previous().unwrap_or_else(|| std::array::from_fn(|index| share.solved[index]));
+        let Some(_place) = self.rivals.enter(parent) else { return Answer::Stale };
+        match Submission::of(share, &self.bodies) {
+            Ok(block) => self.outbox.deliver(share, block).await,
+            Err(error) => Answer::Lost(error.to_string()),
+        }
+    }
+
+    /// TrueChain's fruits come by the hundred and are stale within seconds, so each gets one try.
+    async fn submit_fruit(&self, share: &Share) -> Answer {
+        let _turn = self.fruit_turns.acquire().await;
+        let send = async { Submission::of(share, &self.bodies)?.send(&self.rpc).await };
+        send.await.unwrap_or_else(|error| Answer::Lost(error.to_string()))
     }
 
     async fn offer(&self, job: Job) {
@@ -149,4 +168,8 @@ impl Node {
 fn unique_mark() -> [u8; 8] {
     // The standard library seeds this from the system; rigs started in the same instant must still differ.
     std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()).to_le_bytes()
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

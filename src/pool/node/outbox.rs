@@ -6,7 +6,7 @@
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, Weak},
     time::Duration,
 };
 
@@ -16,6 +16,7 @@ use tokio::{
 };
 
 use super::{
+    lock,
     rpc::Rpc,
     saved::{self, SavedBlock},
     submission::Submission,
@@ -29,6 +30,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// By then the chain has moved on. The file still waits for the next session.
 const PERSISTENCE: Duration = Duration::from_secs(3600);
+const MOST_RIVALS: usize = 4;
 
 /// One for each node and algorithm, for the life of the process.
 pub struct Outbox {
@@ -143,6 +145,21 @@ impl Outbox {
     }
 }
 
+/// The parents of the blocks in hand. Only one child of each can win, and a test network yields thousands a
+/// second, each of them megabytes.
+#[derive(Default)]
+pub struct Rivals(Mutex<Vec<Weak<[u8; 32]>>>);
+
+impl Rivals {
+    /// A place that is held until it is dropped, unless this parent has enough children in hand.
+    pub fn enter(&self, parent: [u8; 32]) -> Option<Arc<[u8; 32]>> {
+        let (mut held, place) = (lock(&self.0), Arc::new(parent));
+        held.retain(|other| other.strong_count() > 0);
+        let rivals = held.iter().filter_map(Weak::upgrade).filter(|other| *other == place).count();
+        (rivals < MOST_RIVALS).then_some(place).inspect(|place| held.push(Arc::downgrade(place)))
+    }
+}
+
 /// A ruling on a later try may have no share left to be the verdict of.
 fn announce(block: &SavedBlock, answer: &Answer) {
     let (node, block) = (&block.node, name(block));
@@ -156,8 +173,4 @@ fn announce(block: &SavedBlock, answer: &Answer) {
 
 fn name(block: &SavedBlock) -> String {
     block.height.map_or(format!("block {}", block.hash), |height| format!("block {height} ({})", block.hash))
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

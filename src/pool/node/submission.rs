@@ -23,16 +23,17 @@ pub struct Submission {
 }
 
 impl Submission {
-    pub fn of(share: &Share, bodies: &Bodies) -> Option<Self> {
+    pub fn of(share: &Share, bodies: &Bodies) -> Result<Self, Error> {
         let (algo, template) = (share.job.algo, &share.job.template);
         let params = match &**template {
             Template::Coinbase(header) => {
-                json!([bodies.of(template)?.block(&share.solved, header.coinbase(&share.extranonce))])
+                let body = bodies.of(template).ok_or_else(|| Error::Unusable("its job is not this node's".into()))?;
+                json!([body.block(&share.solved, header.coinbase(&share.extranonce))])
             }
             Template::Decred { .. } => json!([hex::encode([&share.solved[..], &decred::padding(algo)].concat())]),
             Template::TrueChain { .. } => truechain::Submit::of(share).params(),
         };
-        Some(Self { algo, params })
+        Ok(Self { algo, params })
     }
 
     /// An error means that the node has not ruled on it, and might on another try.

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Mutex, Weak},
 };
 
 use bitcoin::{
@@ -11,6 +11,7 @@ use bitcoin::{
 };
 use serde::Deserialize;
 
+use super::lock;
 use crate::{
     algo::sha256d,
     pool::{CoinbaseTemplate, Template, wire::Malformed},
@@ -96,9 +97,7 @@ pub struct Body {
 
 /// The body of every job that somebody still holds, and so could still solve.
 #[derive(Default)]
-pub struct Bodies(Mutex<Vec<Held>>);
-
-type Held = (Weak<Template>, Arc<Body>);
+pub struct Bodies(Mutex<Vec<(Weak<Template>, Arc<Body>)>>);
 
 impl BlockTemplate {
     /// The block that it builds on, in header order.
@@ -222,16 +221,12 @@ impl Body {
 
 impl Bodies {
     pub fn keep(&self, template: &Arc<Template>, body: Arc<Body>) {
-        let mut held = self.held();
+        let mut held = lock(&self.0);
         held.retain(|(template, _)| template.strong_count() > 0);
         held.push((Arc::downgrade(template), body));
     }
 
     pub fn of(&self, template: &Arc<Template>) -> Option<Arc<Body>> {
-        self.held().iter().find(|(held, _)| held.as_ptr() == Arc::as_ptr(template)).map(|(_, body)| body.clone())
-    }
-
-    fn held(&self) -> MutexGuard<'_, Vec<Held>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0).iter().find(|(held, _)| held.as_ptr() == Arc::as_ptr(template)).map(|(_, body)| body.clone())
     }
 }

@@ -95,6 +95,26 @@ async fn each_ruling_gives_its_answer_and_only_refused_blocks_are_kept() {
     }
 }
 
+#[tokio::test]
+async fn a_flood_of_blocks_on_one_parent_sends_only_a_few_at_a_time() {
+    let (release, later) = watch::channel(Box::new(Reply::HangUp));
+    let node = node(changing("submitblock", Reply::Later(later)).1).await;
+    let rig = Rig::new(Algo::Sha256d, &node);
+    let mut mining = rig.mine();
+    let job = mining.job().await;
+    let mut blocks = blocks(&job);
+    blocks.by_ref().take(50).for_each(|block| mining.send(block));
+    for _ in 0..46 {
+        assert_eq!(mining.answer().await, Answer::Stale);
+    }
+    release.send_replace(Box::new(Reply::Result(json!("high-hash"))));
+    for _ in 0..4 {
+        assert_eq!(mining.answer().await, Answer::Rejected("high-hash".into()));
+    }
+    assert_eq!(mining.submit(blocks.next().unwrap()).await, Answer::Rejected("high-hash".into()));
+    assert_eq!(node.calls("submitblock").len(), 5);
+}
+
 #[test]
 fn refused_blocks_do_not_pile_up() {
     let folder = tempfile::tempdir().unwrap();

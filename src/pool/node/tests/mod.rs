@@ -123,9 +123,13 @@ fn extranonce(job: &Job) -> Vec<u8> {
 }
 
 fn solve(job: &Arc<Job>) -> Share {
+    blocks(job).next().unwrap()
+}
+
+fn blocks(job: &Arc<Job>) -> impl Iterator<Item = Share> {
     let work = job.work(&extranonce(job));
-    let mut shares = (0..).map(|nonce| share(job, work.solved(Candidate { nonce, variant: 0 })));
-    shares.find(Share::solves_block).unwrap()
+    let shares = (0..).map(move |nonce| share(job, work.solved(Candidate { nonce, variant: 0 })));
+    shares.filter(Share::solves_block)
 }
 
 /// Litecoin Core's, on regtest: segwit, two transactions, and a target that every second hash meets.

@@ -1,0 +1,109 @@
+//! Solo mining through the built binary, against scripted nodes.
+
+use std::net::TcpListener;
+
+use hashdeck::algo::{Algo, Target};
+use serde_json::{Value, json};
+use tokio::{runtime::Runtime, sync::watch};
+
+use crate::{
+    harness::{Home, Running, poll},
+    miner::Miner,
+    mock_node::{MockNode, Reply, willing},
+    vectors,
+};
+
+/// One hash in 65,536 meets it.
+const EASY_BITS: u32 = 0x1f00_ffff;
+
+fn easy_template() -> Value {
+    let mut template = vectors::load("stratum")["getblocktemplate"][0]["template"].take();
+    template["bits"] = format!("{EASY_BITS:08x}").into();
+    template
+}
+
+#[test]
+fn a_block_found_before_a_crash_reaches_the_node_after_the_restart() {
+    let (runtime, home, template) = (Runtime::new().unwrap(), Home::new(), easy_template());
+    let (restart, restarted) = watch::channel(false);
+    let node =
+        runtime.block_on(MockNode::start(move |call| match (call.method == "submitblock", *restarted.borrow()) {
+            (true, false) => Reply::HangUp,
+            // Without new work, whatever arrives comes from the disk.
+            (false, true) => Reply::Error(-10, "downloading blocks"),
+            _ => willing(call, &template),
+        }));
+    let config = format!(
+        "[network]\nstate_dir = 'state'\n[[profiles]]\nname = 'solo'\nalgo = 'sha256d'\npools = [{{ url = 'http://{}', user = 'me', pass = 'hunter2', payout = '51' }}]",
+        node.address
+    );
+    home.write("config.toml", config);
+    let saved = || {
+        let files = std::fs::read_dir(home.0.path().join("state/blocks")).into_iter().flatten().flatten();
+        files.map(|file| file.path()).filter(|path| path.extension().unwrap() == "json").collect::<Vec<_>>()
+    };
+    let crashing = Running::start(&mut home.hashdeck("-d cpu -b 0 --http 0"));
+    crashing.line_with("is not delivered yet");
+    let file = std::fs::read_to_string(poll(|| saved().pop()).unwrap()).unwrap();
+    drop(crashing);
+    assert!(!file.contains("hunter2"));
+
+    let (block, sent_before) = (serde_json::from_str::<Value>(&file).unwrap(), node.calls("submitblock").len());
+    restart.send_replace(true);
+    let miner = Running::start(&mut home.hashdeck("-d cpu -b 0 --http 0"));
+    miner.line_with(&format!("block 511 ({}) was accepted", block["hash"].as_str().unwrap()));
+    assert!(node.calls("submitblock")[sent_before..].iter().any(|call| call.params == block["submission"]["params"]));
+    poll(|| saved().is_empty().then_some(())).unwrap();
+}
+
+#[test]
+fn neither_a_proxy_in_the_environment_nor_busy_api_ports_get_in_the_way() {
+    let (runtime, home, template) = (Runtime::new().unwrap(), Home::new(), easy_template());
+    let node = runtime.block_on(MockNode::start(move |call| willing(call, &template)));
+    let bystander = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (busy, url) = (bystander.local_addr().unwrap(), format!("http://me:x@{}", node.address));
+    let mut command = home.hashdeck(&format!("-a sha256d -o {url} --payout 51 -d cpu -b {busy} --http {busy}"));
+    command.env_remove("NO_PROXY").env_remove("no_proxy");
+    command.envs(["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"].map(|name| (name, format!("http://{busy}"))));
+    let miner = Running::start(&mut command);
+    for line in ["the text API cannot listen", "the HTTP API cannot listen", "BLOCK FOUND"] {
+        miner.line_with(line);
+    }
+    bystander.set_nonblocking(true).unwrap();
+    assert!(bystander.accept().is_err());
+}
+
+#[test]
+fn decred_work_comes_back_solved_and_otherwise_untouched() {
+    let (runtime, home, target) = (Runtime::new().unwrap(), Home::new(), Target::from_bits(EASY_BITS).unwrap());
+    let mut data = vectors::bytes(&vectors::load("stratum")["getwork"][1]["result"]["data"]);
+    data[116..120].copy_from_slice(&EASY_BITS.to_le_bytes());
+    let least_first: Vec<u8> = target.to_be_bytes().into_iter().rev().collect();
+    let work = json!({ "data": hex::encode(&data), "target": hex::encode(least_first) });
+    let node = runtime.block_on(MockNode::start(move |call| {
+        Reply::Result(if call.params[0].is_null() { work.clone() } else { json!(true) })
+    }));
+    let miner = Miner::start(&mut home.hashdeck(&format!("-a decred -o http://me:x@{} -d cpu", node.address)));
+    miner.until(|snapshot| snapshot.shares.blocks > 0);
+    let solved = vectors::bytes(&runtime.block_on(node.called(1, |call| call.params[0].is_string())).params[0]);
+    assert!(Algo::Decred.hash(&solved[..180], None).score(0) <= target);
+    assert_eq!((&solved[..140], &solved[160..]), (&data[..140], &data[160..]));
+}
+
+#[test]
+fn truechain_blocks_and_fruits_are_submitted_and_counted_apart() {
+    let (runtime, home) = (Runtime::new().unwrap(), Home::new());
+    let table = format!("0x{}", vectors::load("truehash")["tables"]["epoch0"]["table_id"].as_str().unwrap());
+    let target = format!("0x{:032x}", u128::MAX >> 9);
+    let work = json!([format!("0x{}", "ab".repeat(32)), table, target, target]);
+    let node = runtime.block_on(MockNode::start(move |call| {
+        Reply::Result(if call.method == "etrue_getWork" { work.clone() } else { json!(true) })
+    }));
+    let miner = Miner::start(&mut home.hashdeck(&format!("-a truehash -o http://{} -d cpu", node.address)));
+    miner.until(|snapshot| snapshot.shares.blocks > 0 && snapshot.shares.fruits > 0);
+    for call in node.calls("etrue_submitWork") {
+        let [nonce, header, digest] =
+            [0, 1, 2].map(|index| hex::decode(&call.params[index].as_str().unwrap()[2..]).unwrap());
+        assert_eq!(Algo::TrueHash.hash(&[header, nonce].concat(), None).bytes[..], digest);
+    }
+}
