@@ -1,17 +1,26 @@
-//! The Stratum server behind `hashdeck serve` and the practice pool.
+//! The Stratum server behind `hashdeck serve` and the practice pool. `docs/farm.md` is its manual.
+//!
+//! One task takes jobs from an upstream [`Link`](crate::pool::Link) and posts them on a `Board`. Each rig has
+//! a task of its own, whose `Session` reads the board, judges shares and sends the best of them upstream. No
+//! task ever waits for a rig other than its own.
 
-use crate::{
-    config::{Profile, ServeSettings},
-    exit::Fatal,
-};
+mod audits;
+mod board;
+mod checker;
+mod claims;
+mod farm;
+mod limits;
+mod listener;
+mod practice;
+mod report;
+mod rig;
+mod roster;
+mod seen;
+mod server;
+mod session;
+mod split;
+mod tally;
+mod vardiff;
 
-/// `hashdeck serve`.
-pub fn run(_settings: ServeSettings) -> Result<(), Fatal> {
-    unimplemented!()
-}
-
-/// Starts the practice pool on loopback, on the current tokio runtime, and returns one profile for
-/// each of `Algo::ALL`, in that order.
-pub async fn practice() -> anyhow::Result<Vec<Profile>> {
-    unimplemented!()
-}
+pub use farm::run;
+pub use practice::practice;

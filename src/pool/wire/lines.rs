@@ -10,6 +10,8 @@ const READ_BYTES: usize = 2048;
 pub struct Lines<R> {
     reader: BufReader<R>,
     line: Vec<u8>,
+    /// Bytes of blank lines since the last real one.
+    blank: usize,
     limit: usize,
 }
 
@@ -31,9 +33,9 @@ impl From<io::Error> for LineError {
 }
 
 impl<R: AsyncRead + Unpin> Lines<R> {
-    /// `limit` is the most bytes in a line, its end included.
+    /// `limit` is the most bytes in a line, its end included, and in a run of blank ones.
     pub fn new(reader: R, limit: usize) -> Self {
-        Self { reader: BufReader::with_capacity(READ_BYTES, reader), line: Vec::new(), limit }
+        Self { reader: BufReader::with_capacity(READ_BYTES, reader), line: Vec::new(), blank: 0, limit }
     }
 
     /// The next line that is not blank, without its end. A line that the peer never ends is dropped. Cancel safe.
@@ -49,9 +51,14 @@ impl<R: AsyncRead + Unpin> Lines<R> {
                 });
             }
             let mut line = std::mem::take(&mut self.line);
+            self.blank += line.len();
             line.truncate(line.trim_ascii_end().len());
             if !line.is_empty() {
+                self.blank = 0;
                 return Ok(line);
+            }
+            if self.blank > self.limit {
+                return Err(LineError::TooLong(self.limit));
             }
         }
     }

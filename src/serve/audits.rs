@@ -1,0 +1,103 @@
+//! One rig's metahash audits: when to ask, how much, and what came of it.
+
+use std::time::{Duration, Instant};
+
+use tokio::sync::oneshot;
+
+use super::checker::Checker;
+use crate::algo::{Algo, Audit, Metahash, Work};
+
+const FIRST_AFTER: Duration = Duration::from_secs(3);
+/// From one verdict to the next question.
+const INTERVAL: Duration = Duration::from_secs(20);
+const ANSWER_TIME: Duration = Duration::from_secs(30);
+/// The part of a rig's hashes that audits may take.
+const COST: f64 = 0.002;
+/// A rig is flagged once it has left this many in a row unanswered.
+const MOST_MISSED: u32 = 3;
+
+#[derive(Debug)]
+pub struct Audits {
+    stage: Stage,
+    asked: u64,
+    missed: u32,
+    pub passed: u64,
+    pub failed: u64,
+}
+
+#[derive(Debug)]
+enum Stage {
+    Resting { until: Instant },
+    Asked { audit: Audit, until: Instant },
+    Checking { answer: Metahash, expected: oneshot::Receiver<Metahash> },
+}
+
+impl Audits {
+    pub fn new(now: Instant) -> Self {
+        Self { stage: Stage::Resting { until: now + FIRST_AFTER }, asked: 0, missed: 0, passed: 0, failed: 0 }
+    }
+
+    pub fn evaded(&self) -> bool {
+        self.missed >= MOST_MISSED
+    }
+
+    /// The next question with its id, if it is time for one. `rate` is the rig's hashes a second.
+    pub fn ask(&mut self, rate: f64, work: impl FnOnce() -> Work, now: Instant) -> Option<(u64, Audit)> {
+        if !matches!(self.stage, Stage::Resting { until } if now >= until) {
+            return None;
+        }
+        let work = work();
+        let hashes = most_hashes(work.algo).min((rate * COST * INTERVAL.as_secs_f64()) as u32);
+        let count = (hashes / work.variants()).max(1);
+        let first = fastrand::u128(..=work.algo.layout().nonces() - u128::from(count)) as u64;
+        let audit = Audit { work, first, count };
+        self.stage = Stage::Asked { audit: audit.clone(), until: now + ANSWER_TIME };
+        self.asked += 1;
+        Some((self.asked, audit))
+    }
+
+    /// Takes the rig's answer, which is none if it declined.
+    pub fn answer(&mut self, id: u64, answer: Option<Metahash>, checker: &Checker, now: Instant) {
+        match (&self.stage, answer) {
+            (Stage::Asked { audit, .. }, Some(answer)) if id == self.asked => {
+                self.stage = Stage::Checking { answer, expected: checker.expected(audit.clone()) };
+                self.missed = 0;
+            }
+            (Stage::Asked { .. }, None) if id == self.asked => self.miss(now),
+            _ => {}
+        }
+    }
+
+    /// Collects the checker's verdict, or gives up on an answer.
+    pub fn tick(&mut self, now: Instant) {
+        match &mut self.stage {
+            Stage::Asked { until, .. } if now >= *until => self.miss(now),
+            Stage::Checking { answer, expected } => {
+                let Ok(expected) = expected.try_recv() else { return };
+                *(if expected == *answer { &mut self.passed } else { &mut self.failed }) += 1;
+                self.stage = Stage::Resting { until: now + INTERVAL };
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether the checker has yet to give a verdict.
+    #[cfg(test)]
+    pub fn checking(&self) -> bool {
+        matches!(self.stage, Stage::Checking { .. })
+    }
+
+    fn miss(&mut self, now: Instant) {
+        self.missed += 1;
+        self.stage = Stage::Resting { until: now + INTERVAL };
+    }
+}
+
+/// Some tens of milliseconds for the server at most. Of 2,048 hashes, 1% wrong leave every bit as it should be
+/// less than once in 2,000 times.
+fn most_hashes(algo: Algo) -> u32 {
+    match algo {
+        Algo::Sha256d | Algo::Decred | Algo::DecredBlake256 => 16_384,
+        Algo::C11 | Algo::X11 | Algo::Quark | Algo::TrueHash => 2048,
+    }
+}

@@ -1,0 +1,215 @@
+//! `hashdeck serve`: the task between the upstream, the board and the views.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, anyhow};
+use tokio::{net::TcpListener, sync::watch};
+
+use super::{board::Board, limits, listener, practice, report::Report, server::Server, split::Unsplittable};
+use crate::{
+    algo::{Algo, Target},
+    config::{Protocol, ServeSettings, Upstream},
+    exit::Fatal,
+    feed::{Command, Source},
+    pool::{Event, Job, Link, Request},
+    process::{self, Frame},
+};
+
+const REPORT_INTERVAL: Duration = Duration::from_millis(500);
+/// Rigs mine through an outage this long, which covers a restart. After it they are sent away, to their
+/// fallback pools or to rest.
+const OUTAGE: Duration = Duration::from_secs(30);
+const SUGGESTION_INTERVAL: Duration = Duration::from_secs(30);
+/// Open files beside the rigs' sockets.
+const SPARE_FILES: usize = 256;
+
+struct Farm {
+    link: Link,
+    board: watch::Sender<Arc<Board>>,
+    report: Report,
+    /// Since when there has been no job, and why.
+    outage: Option<(Instant, String)>,
+    paused: bool,
+    /// How many more pools may prove unsplittable before there is no hope.
+    pools_to_try: usize,
+    suggested: Option<Instant>,
+}
+
+/// `hashdeck serve`.
+pub fn run(settings: ServeSettings) -> Result<(), Fatal> {
+    check(&settings.upstream)?;
+    // The usual soft limit is 1,024. Should this fail, the listener says so when it matters.
+    let _ = rlimit::increase_nofile_limit((limits::CONNECTIONS + SPARE_FILES) as u64);
+    let ServeSettings { listen, api, log, headless, time_limit, .. } = &settings;
+    process::run(Frame { api, log, headless: *headless, time_limit: *time_limit }, async |source| {
+        let listener = listener::bind(*listen)
+            .with_context(|| format!("cannot listen on {listen} (choose another address with --listen)"))?;
+        serve(&settings, listener, source).await
+    })
+}
+
+/// Refuses what is known not to work before any connection is made.
+fn check(upstream: &Upstream) -> anyhow::Result<()> {
+    let Upstream::Pools(profile) = upstream else { return Ok(()) };
+    let only_stratum = profile.pools.iter().all(|pool| pool.url.protocol == Protocol::Stratum);
+    match profile.algo {
+        Algo::TrueHash => Err(cannot_split(profile.algo, Unsplittable::NoExtranonce)),
+        Algo::DecredBlake256 if only_stratum => Err(cannot_split(profile.algo, Unsplittable::Yiimp)),
+        _ => Ok(()),
+    }
+}
+
+fn cannot_split(algo: Algo, why: Unsplittable) -> anyhow::Error {
+    anyhow!("cannot serve {algo} from this upstream: {why}; point the rigs at it directly")
+}
+
+async fn serve(settings: &ServeSettings, listener: TcpListener, mut source: Source) -> Result<(), Fatal> {
+    let address = listener.local_addr().context("cannot tell the listening address")?;
+    let (algo, link, pools_to_try) = match &settings.upstream {
+        Upstream::Pools(profile) => (profile.algo, Link::open(profile, &settings.network), profile.pools.len()),
+        Upstream::Practice(algo) => (*algo, practice::link(*algo), 1),
+    };
+    let server = Server::farm(algo, link.requests.clone(), settings.rig_password.clone());
+    let server = Arc::new(server.context("cannot start the audit thread")?);
+    let (board, boards) = watch::channel(Arc::default());
+    let report = Report::new(&settings.upstream, address, server.clone(), Instant::now());
+    let accepting = tokio::spawn(listener::accept(listener, server, boards, || ()));
+    tracing::info!("Serving {algo} on stratum+tcp://{address}");
+
+    let outage = Some((Instant::now(), "no job has come yet".into()));
+    let mut farm = Farm { link, board, report, outage, paused: false, pools_to_try, suggested: None };
+    let result = farm.relay(&mut source).await;
+    accepting.abort();
+    farm.close(&source).await;
+    result
+}
+
+impl Farm {
+    async fn relay(&mut self, source: &mut Source) -> Result<(), Fatal> {
+        let mut ticks = tokio::time::interval(REPORT_INTERVAL);
+        ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                event = self.link.events.recv() => self.hear(event.context("the upstream link ended")?)?,
+                command = source.commands.recv() => match command {
+                    Some(Command::Quit) | None => return Ok(()),
+                    Some(command) => self.obey(command),
+                },
+                _ = ticks.tick() => {
+                    self.open_or_close();
+                    self.publish(source);
+                    self.pace_upstream();
+                }
+            }
+        }
+    }
+
+    /// Sends the rigs away, and waits for the verdicts on their last shares.
+    async fn close(&mut self, source: &Source) {
+        self.board.send_modify(|board| Arc::make_mut(board).closed = Some("the server is stopping".into()));
+        self.request(Request::Close);
+        while let Some(event) = self.link.events.recv().await {
+            if let Event::Verdict(verdict) = event {
+                self.report.verdict(&verdict);
+            }
+        }
+        self.publish(source);
+    }
+
+    fn hear(&mut self, event: Event) -> Result<(), Fatal> {
+        match event {
+            Event::Job(job) => self.post(job)?,
+            Event::NoJob(reason) => self.lose_job(reason),
+            Event::Verdict(verdict) => self.report.verdict(&verdict),
+            Event::Status(status) => self.report.link = status,
+            // The server has no device to answer with. It makes no claims, so one of its kind never asks.
+            Event::Audit { .. } => {}
+            Event::GaveUp(reason) => return Err(Fatal::RetriesUsedUp(reason)),
+        }
+        Ok(())
+    }
+
+    fn post(&mut self, job: Arc<Job>) -> anyhow::Result<()> {
+        let (algo, mut board) = (job.algo, Board::clone(&self.board.borrow()));
+        if let Err(why) = board.post(job, Instant::now()) {
+            self.pools_to_try = self.pools_to_try.saturating_sub(1);
+            // Once some pool has served, it may come back.
+            if self.pools_to_try == 0 && board.latest().is_none() {
+                return Err(cannot_split(algo, why));
+            }
+            tracing::warn!("This pool cannot be shared among rigs: {why}");
+            self.lose_job(why.to_string());
+            self.request(Request::NextPool);
+            return Ok(());
+        }
+        self.outage = None;
+        board.closed = self.reason_to_close();
+        self.board.send_replace(Arc::new(board));
+        Ok(())
+    }
+
+    fn lose_job(&mut self, reason: String) {
+        self.outage = Some((self.outage.take().map_or_else(Instant::now, |(since, _)| since), reason));
+    }
+
+    fn obey(&mut self, command: Command) {
+        match command {
+            Command::NextPool => self.request(Request::NextPool),
+            Command::Pause { device: None } | Command::Resume { device: None } => {
+                self.paused = matches!(command, Command::Pause { .. });
+                self.open_or_close();
+            }
+            Command::Pause { .. } | Command::Resume { .. } => self.report.notify("A server has no devices of its own"),
+            Command::Switch { profile: 0 } | Command::Quit => {}
+            Command::Switch { .. } | Command::Reload => {
+                self.report.notify("A server keeps its upstream and settings; restart it to change them");
+            }
+        }
+    }
+
+    /// Rigs are not told what ails the upstream, since that may name the farm's account.
+    fn reason_to_close(&self) -> Option<String> {
+        let down = self.outage.as_ref().is_some_and(|(since, _)| since.elapsed() >= OUTAGE);
+        let reasons = [(self.paused, "the server is paused"), (down, "the server's upstream is down")];
+        reasons.into_iter().find(|(holds, _)| *holds).map(|(_, reason)| reason.into())
+    }
+
+    fn open_or_close(&mut self) {
+        let closed = self.reason_to_close();
+        if closed != self.board.borrow().closed {
+            closed.iter().for_each(|reason| tracing::warn!("Rigs are sent away while {reason}"));
+            self.board.send_modify(|board| Arc::make_mut(board).closed = closed);
+        }
+    }
+
+    /// Asks for a harder target when the farm finds more shares than the upstream takes.
+    fn pace_upstream(&mut self) {
+        let chance = self.board.borrow().latest().map(|offer| offer.job.targets.probability());
+        let (Some(most), Some(rate), Some(chance)) =
+            (self.report.link.max_shares_per_second, self.report.rate(), chance)
+        else {
+            return;
+        };
+        if rate.0 * chance > most && self.suggested.is_none_or(|at| at.elapsed() >= SUGGESTION_INTERVAL) {
+            self.suggested = Some(Instant::now());
+            tracing::warn!(
+                "The farm finds more than the {most} shares a second that its pool takes; asking for a higher difficulty"
+            );
+            self.request(Request::SuggestTarget(Target::from_probability(most / 10.0 / rate.0)));
+        }
+    }
+
+    fn publish(&mut self, source: &Source) {
+        let board = self.board.borrow().clone();
+        let offer = board.latest().filter(|_| self.outage.is_none());
+        source.snapshots.send_replace(Arc::new(self.report.snapshot(offer, self.paused, Instant::now())));
+    }
+
+    fn request(&self, request: Request) {
+        // A link that has ended says so through its events.
+        let _ = self.link.requests.send(request);
+    }
+}

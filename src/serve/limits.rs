@@ -1,0 +1,129 @@
+//! What one peer may ask of the server.
+
+use std::{
+    collections::HashMap,
+    net::IpAddr,
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+pub const LINE_BYTES: usize = 4096;
+pub const CONNECTIONS: usize = 10_000;
+/// Connections from one address that have not logged in, so that a host without the password cannot fill the server.
+pub const STRANGERS: usize = 512;
+pub const LOGIN_TIME: Duration = Duration::from_secs(10);
+/// A rig that takes nothing from its socket for this long is dropped.
+pub const WRITE_TIME: Duration = Duration::from_secs(10);
+/// For all requests but good shares, which the difficulty keeps in check.
+pub const REQUESTS_PER_SECOND: f64 = 20.0;
+pub const REQUEST_BURST: f64 = 200.0;
+
+/// A token bucket.
+#[derive(Debug)]
+pub struct Allowance {
+    per_second: f64,
+    burst: f64,
+    left: f64,
+    at: Instant,
+}
+
+impl Allowance {
+    pub fn new(per_second: f64, burst: f64, now: Instant) -> Self {
+        Self { per_second, burst, left: burst, at: now }
+    }
+
+    /// Whether there was one to take.
+    pub fn take(&mut self, now: Instant) -> bool {
+        self.left = self.burst.min(self.left + self.per_second * (now - self.at).as_secs_f64());
+        self.at = now;
+        let granted = self.left >= 1.0;
+        self.left -= f64::from(granted);
+        granted
+    }
+}
+
+/// Counts connections, in all and of strangers by address.
+#[derive(Clone, Debug, Default)]
+pub struct Door(Arc<Mutex<Counts>>);
+
+#[derive(Debug, Default)]
+struct Counts {
+    connections: usize,
+    strangers: HashMap<IpAddr, usize>,
+}
+
+/// One connection's place, until it is dropped.
+#[derive(Debug)]
+pub struct Ticket {
+    door: Door,
+    stranger: Option<IpAddr>,
+}
+
+impl Door {
+    pub fn admit(&self, address: IpAddr) -> Result<Ticket, String> {
+        let counts = &mut *self.0.lock().unwrap();
+        if counts.connections >= CONNECTIONS {
+            return Err(format!("the server is full: it takes {CONNECTIONS} connections"));
+        }
+        let strangers = counts.strangers.entry(address).or_default();
+        if *strangers >= STRANGERS {
+            return Err(format!("{STRANGERS} connections from this address have yet to log in"));
+        }
+        *strangers += 1;
+        counts.connections += 1;
+        Ok(Ticket { door: self.clone(), stranger: Some(address) })
+    }
+}
+
+impl Ticket {
+    pub fn logged_in(&mut self) {
+        let Some(address) = self.stranger.take() else { return };
+        let strangers = &mut self.door.0.lock().unwrap().strangers;
+        if let Some(others @ 1..) = strangers.remove(&address).map(|count| count - 1) {
+            strangers.insert(address, others);
+        }
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.logged_in();
+        self.door.0.lock().unwrap().connections -= 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_allowance_gives_its_burst_and_then_its_rate() {
+        let start = Instant::now();
+        let mut allowance = Allowance::new(2.0, 5.0, start);
+        let mut taken_at = |seconds| (0..99).filter(|_| allowance.take(start + Duration::from_secs(seconds))).count();
+        assert_eq!([0, 1, 1000].map(&mut taken_at), [5, 2, 5]);
+    }
+
+    #[test]
+    fn strangers_from_one_address_leave_room_for_others() {
+        let (door, crowded, other) = (Door::default(), IpAddr::from([127, 0, 0, 2]), IpAddr::from([127, 0, 0, 3]));
+        let mut tickets: Vec<_> = std::iter::from_fn(|| door.admit(crowded).ok()).collect();
+        assert_eq!(tickets.len(), STRANGERS);
+        assert!(door.admit(other).is_ok());
+        tickets[0].logged_in();
+        assert!(door.admit(crowded).is_ok());
+    }
+
+    #[test]
+    fn a_full_server_admits_again_once_somebody_leaves() {
+        let (door, address) = (Door::default(), IpAddr::from([127, 0, 0, 1]));
+        let log_in = |mut ticket: Ticket| {
+            ticket.logged_in();
+            ticket
+        };
+        let mut tickets: Vec<_> = std::iter::from_fn(|| door.admit(address).ok()).map(log_in).collect();
+        assert_eq!(tickets.len(), CONNECTIONS);
+        tickets.pop();
+        assert!(door.admit(address).is_ok());
+    }
+}

@@ -1,0 +1,165 @@
+//! The farm as views see it.
+
+use std::{
+    collections::VecDeque,
+    net::SocketAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::{
+    board::Offer,
+    server::Server,
+    tally::{self, Tally},
+};
+use crate::{
+    algo::Target,
+    config::Upstream,
+    pool::{Outcome, Verdict},
+    snapshot::{Farm, JobStatus, LinkStatus, ProfileStatus, Rates, RigStatus, ShareCounts, Snapshot, Standing, Trust},
+    text,
+    units::Hashrate,
+};
+
+const WINDOWS: [Duration; 3] = [Duration::from_secs(10), Duration::from_secs(60), Duration::from_secs(15 * 60)];
+const NOTICE_TIME: Duration = Duration::from_secs(10);
+
+pub struct Report {
+    pub link: LinkStatus,
+    server: Arc<Server>,
+    address: SocketAddr,
+    practice: bool,
+    /// Its shares are those that went upstream.
+    profile: ProfileStatus,
+    accepted: Tally,
+    /// The hashes proven so far, at each snapshot of the longest window.
+    history: VecDeque<(Instant, f64)>,
+    waiting: Duration,
+    notice: Option<(Instant, &'static str)>,
+    started: Instant,
+}
+
+impl Report {
+    pub fn new(upstream: &Upstream, address: SocketAddr, server: Arc<Server>, now: Instant) -> Self {
+        let (name, pool) = match upstream {
+            Upstream::Pools(profile) => (profile.name.clone(), profile.pools.first().map(|pool| pool.url.to_string())),
+            Upstream::Practice(algo) => (algo.name().into(), None),
+        };
+        let (algo, pool, shares) = (server.algo, pool.unwrap_or_else(|| "practice".into()), ShareCounts::default());
+        Self {
+            link: LinkStatus::default(),
+            server,
+            address,
+            practice: matches!(upstream, Upstream::Practice(_)),
+            profile: ProfileStatus { name, algo, pool, shares, best_share: None, active_seconds: 0.0 },
+            accepted: Tally::new(now),
+            history: [(now, 0.0)].into(),
+            waiting: Duration::ZERO,
+            notice: None,
+            started: now,
+        }
+    }
+
+    pub fn verdict(&mut self, verdict: &Verdict) {
+        let Verdict { share, outcome } = verdict;
+        self.profile.shares.record(verdict);
+        let rig = || self.server.roster.lock().unwrap().status(share.finder as u64).map(|status| status.name.clone());
+        let rig = || rig().unwrap_or_else(|| "that has left".into());
+        match outcome {
+            Outcome::Accepted { .. } => {
+                self.accepted.share(share.weight);
+                self.profile.best_share = Some(share.digest.difficulty().max(self.profile.best_share.unwrap_or(0.0)));
+                if share.solves_block() {
+                    tracing::info!("BLOCK FOUND by rig {}: {}", rig(), share.digest);
+                }
+            }
+            Outcome::Rejected(reason) => tracing::warn!("The upstream rejected a share of rig {}: {reason}", rig()),
+            Outcome::Stale | Outcome::Lost(_) => {}
+        }
+    }
+
+    /// Tells the user something for a while.
+    pub fn notify(&mut self, notice: &'static str) {
+        tracing::info!("{notice}");
+        self.notice = Some((Instant::now(), notice));
+    }
+
+    /// What the rigs' shares prove of the last ten seconds.
+    pub fn rate(&self) -> Option<Hashrate> {
+        self.rate_over(WINDOWS[0])
+    }
+
+    /// `offer` is the job being served, if the upstream stands by it.
+    pub fn snapshot(&mut self, offer: Option<&Offer>, paused: bool, now: Instant) -> Snapshot {
+        let mut roster = self.server.roster.lock().unwrap();
+        let (mut rigs, rig_shares, proven_hashes) = (roster.rigs(now), roster.shares(), roster.proven_hashes);
+        drop(roster);
+        rigs.sort_unstable_by(|a, b| worst_first(a).total_cmp(&worst_first(b)).then_with(|| a.address.cmp(&b.address)));
+        self.pass_time(proven_hashes, offer.is_some(), now);
+
+        let uptime = now - self.started;
+        // In practice nothing is upstream, and the shares that count are the rigs'.
+        let shares = if self.practice { rig_shares } else { self.profile.shares };
+        let [ten_seconds, one_minute, fifteen_minutes] = WINDOWS.map(|window| self.rate_over(window));
+        Snapshot {
+            practice: self.practice,
+            profiles: vec![ProfileStatus { shares, active_seconds: uptime.as_secs_f64(), ..self.profile.clone() }],
+            paused,
+            notice: self.notice.filter(|(at, _)| now - *at < NOTICE_TIME).map(|(_, notice)| notice.into()),
+            link: self.link.clone(),
+            job: offer.map(|offer| job_status(offer, one_minute, now)),
+            waiting_seconds: self.waiting.as_secs_f64(),
+            hashrate: Rates { ten_seconds, one_minute, fifteen_minutes },
+            trust: self.trust(&rigs),
+            shares,
+            farm: Some(Farm { listen: self.address.to_string(), rigs }),
+            ..Snapshot::new(uptime)
+        }
+    }
+
+    fn pass_time(&mut self, proven_hashes: f64, has_job: bool, now: Instant) {
+        if let (Some((before, _)), false) = (self.history.back(), has_job) {
+            self.waiting += now - *before;
+        }
+        self.history.push_back((now, proven_hashes));
+        while self.history.pop_front_if(|(at, _)| now - *at > WINDOWS[2]).is_some() {}
+        self.accepted.advance(now);
+    }
+
+    fn rate_over(&self, window: Duration) -> Option<Hashrate> {
+        let &(now, all) = self.history.back()?;
+        let (since, before) = self.history[self.history.partition_point(|(at, _)| now - *at > window)];
+        (all > 0.0 && now > since).then(|| Hashrate((all - before) / (now - since).as_secs_f64()))
+    }
+
+    fn trust(&mut self, rigs: &[RigStatus]) -> Trust {
+        let mining = || rigs.iter().filter(|rig| rig.standing != Standing::Quarantined);
+        let verified = tally::total(mining().map(|rig| (rig.claimed, rig.proven)));
+        // Not every rig makes a claim, so the upstream's shares are held against the rigs' shares.
+        self.accepted.claim(self.rate().map_or(0.0, |rate| rate.0));
+        let reported = mining().filter_map(|rig| rig.claimed).reduce(|total, claim| Hashrate(total.0 + claim.0));
+        Trust { reported, verified, accepted: self.accepted.proven() }
+    }
+}
+
+/// By standing, and within one by the part of its work that a rig fails to deliver beyond what luck explains.
+fn worst_first(rig: &RigStatus) -> f64 {
+    let ShareCounts { accepted, rejected, stale, .. } = rig.shares;
+    let refused = (rejected + stale) as f64 / (accepted + rejected + stale).max(1) as f64;
+    let unproven = rig.proven.map_or(0.0, |proven| (-proven.gap - proven.band).max(0.0));
+    f64::from(rig.standing as u8) - (refused + unproven) / 3.0
+}
+
+fn job_status(Offer { job, round, .. }: &Offer, rate: Option<Hashrate>, now: Instant) -> JobStatus {
+    let chance = job.targets.probability();
+    JobStatus {
+        id: text::clean(&job.id),
+        age_seconds: (now - round.since).as_secs_f64(),
+        height: job.height,
+        difficulty: Target::DIFFICULTY_1.probability() / chance,
+        network_difficulty: job.block.map(Target::difficulty),
+        seconds_per_share: rate.filter(|rate| rate.0 > 0.0).map(|rate| (rate.0 * chance).recip()),
+        version_rolling: job.version_mask != 0,
+        ..JobStatus::default()
+    }
+}

@@ -1,0 +1,166 @@
+//! A rig that has logged in: its difficulty, its shares, and what they say about it. No protocol, no socket.
+
+use std::time::{Duration, Instant};
+
+use super::{audits::Audits, claims::ClaimTest, seen::Seen, tally::Tally, vardiff::Vardiff};
+use crate::{
+    algo::{Audit, Digest, Target, Work},
+    snapshot::{RigStatus, ShareCounts, Standing},
+};
+
+/// Minutes of shares, in a few kilobytes. What goes upstream is checked again, against a far longer memory.
+const REMEMBERED_SHARES: usize = 448;
+const SILENT_AFTER: Duration = Duration::from_secs(60);
+/// Two shares within this time that do not meet their target flag a rig.
+const WRONG_SHARE_MEMORY: Duration = Duration::from_secs(600);
+/// Shares found at a difficulty this many times off were too few or held back, and spoil the shown rate.
+const FAR_OFF: f64 = 4.0;
+
+#[derive(Debug)]
+pub struct Rig {
+    pub vardiff: Vardiff,
+    pub audits: Audits,
+    shares: ShareCounts,
+    claims: ClaimTest,
+    tally: Tally,
+    seen: Seen,
+    /// What the rig was last told to mine at.
+    told: f64,
+    claimed: Option<f64>,
+    proven_hashes: f64,
+    since: Instant,
+    latest_share: Instant,
+    /// The latest first.
+    wrong_shares: [Option<Instant>; 2],
+}
+
+/// Why a share is refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Rejection {
+    #[error("stale share: job not found")]
+    Stale,
+    #[error("duplicate share")]
+    Duplicate,
+    #[error("low difficulty share")]
+    LowDifficulty,
+    #[error("{0}")]
+    Invalid(String),
+}
+
+impl Rig {
+    /// `aim` is in shares a second.
+    pub fn new(aim: f64, now: Instant) -> Self {
+        Self {
+            vardiff: Vardiff::new(aim, now),
+            audits: Audits::new(now),
+            shares: ShareCounts::default(),
+            claims: ClaimTest::default(),
+            tally: Tally::new(now),
+            seen: Seen::new(REMEMBERED_SHARES),
+            told: 0.0,
+            claimed: None,
+            proven_hashes: 0.0,
+            since: now,
+            latest_share: now,
+            wrong_shares: [None; 2],
+        }
+    }
+
+    /// The chance that the rig must now be told to mine at, if that has changed.
+    pub fn retarget(&mut self, now: Instant) -> Option<f64> {
+        let chance = self.vardiff.chance();
+        let before = std::mem::replace(&mut self.told, chance);
+        if !(1.0 / FAR_OFF..FAR_OFF).contains(&(before / chance)) {
+            self.tally.restart(now);
+        }
+        self.claims.retarget(chance);
+        (chance != before).then_some(chance)
+    }
+
+    /// Holds a rehashed share against the rig's difficulty and its earlier shares.
+    pub fn judge(&mut self, digest: &Digest, now: Instant) -> Result<(), Rejection> {
+        // Of TrueHash's two draws, rigs are given only the second: fruits.
+        let luck = digest.score(digest.layout.draws() - 1).probability();
+        if !self.vardiff.honours(luck, now) {
+            self.wrong_shares = [Some(now), self.wrong_shares[0]];
+            return Err(Rejection::LowDifficulty);
+        }
+        if !self.seen.insert(digest) {
+            return Err(Rejection::Duplicate);
+        }
+        self.latest_share = now;
+        // One that only an earlier difficulty allowed is left out of the statistics, as if the rig had known.
+        let chance = self.vardiff.chance();
+        if luck <= chance {
+            self.proven_hashes += chance.recip();
+            self.tally.share(chance.recip());
+            self.claims.share();
+            self.vardiff.share(luck, now);
+        }
+        Ok(())
+    }
+
+    /// Counts the answer that a share got.
+    pub fn count(&mut self, verdict: &Result<(), Rejection>) {
+        *match verdict {
+            Ok(()) => &mut self.shares.accepted,
+            Err(Rejection::Stale) => &mut self.shares.stale,
+            Err(_) => &mut self.shares.rejected,
+        } += 1;
+    }
+
+    /// Takes the rig's word for its mean hashes a second since it last gave it.
+    pub fn claim(&mut self, rate: f64, now: Instant) {
+        self.claimed = Some(rate);
+        self.tally.claim(rate);
+        self.claims.claim(rate, self.vardiff.chance(), now);
+        self.vardiff.claim(rate, now);
+    }
+
+    /// Lets time pass, and returns the hashes proven since the last tick.
+    pub fn tick(&mut self, now: Instant) -> f64 {
+        self.vardiff.tick(now);
+        self.audits.tick(now);
+        self.tally.advance(now);
+        std::mem::take(&mut self.proven_hashes)
+    }
+
+    /// A question for the rig, if one is due. Only a rig that makes claims knows the extension.
+    pub fn audit(&mut self, work: impl FnOnce() -> Work, now: Instant) -> Option<(u64, Audit)> {
+        let claimed = self.claimed?;
+        let proven = self.tally.proven().map_or(0.0, |proven| proven.hashrate.0 * (1.0 - proven.band));
+        // Shares count too, or a rig could shrink or stop its audits by claiming little.
+        let mining = claimed > 0.0 || (now - self.latest_share).as_secs() == 0;
+        mining.then(|| self.audits.ask(claimed.max(proven), work, now))?
+    }
+
+    pub fn standing(&self, now: Instant) -> (Standing, &'static str) {
+        if self.audits.failed > 0 {
+            (Standing::Quarantined, "it computed wrong hashes in an audit; run `hashdeck selftest` on it")
+        } else if self.claims.flagged() {
+            (Standing::Flagged, "its shares prove far less than it claims")
+        } else if self.wrong_shares[1].is_some_and(|at| now - at < WRONG_SHARE_MEMORY) {
+            (Standing::Flagged, "it sends shares that miss their target")
+        } else if self.audits.evaded() {
+            (Standing::Flagged, "it does not answer audits")
+        } else if now - self.latest_share >= SILENT_AFTER {
+            (Standing::Silent, if self.claimed == Some(0.0) { "it is paused" } else { "no share for a minute" })
+        } else {
+            (Standing::Good, "")
+        }
+    }
+
+    /// Brings all of `status` up to date but who the rig is.
+    pub fn describe(&self, status: &mut RigStatus, now: Instant) {
+        let (standing, reason) = self.standing(now);
+        status.standing = standing;
+        reason.clone_into(&mut status.reason);
+        status.difficulty = Target::DIFFICULTY_1.probability() / self.vardiff.chance();
+        (status.claimed, status.proven, status.shares) = (self.tally.claimed(), self.tally.proven(), self.shares);
+        (status.audits_passed, status.audits_failed) = (self.audits.passed, self.audits.failed);
+        status.connected_seconds = (now - self.since).as_secs_f64();
+    }
+}
+
+#[cfg(test)]
+mod tests;

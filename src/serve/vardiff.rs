@@ -1,0 +1,184 @@
+//! Variable difficulty: keeps one rig near a set number of shares a second.
+//!
+//! Everything here is a *chance*, the probability that one hash is a share, and a hash's *luck* is the
+//! smallest chance at which it would still be one. Both mean the same for every algorithm.
+
+use std::time::{Duration, Instant};
+
+/// Where a rig of unknown speed starts. Too easy is put right by its first few shares.
+const FIRST: f64 = 1.0 / 16_384.0;
+/// Easy enough for a few hundred hashes a second.
+pub const EASIEST: f64 = 1.0 / 64.0;
+/// Far beyond any rig, so that no claim or suggestion makes the target zero.
+const HARDEST: f64 = 1e-24;
+
+/// A steady rig is measured over this many shares, and left alone unless it is off by more than `DEADBAND` times.
+const WINDOW: f64 = 40.0;
+const DEADBAND: f64 = 1.5;
+/// This many shares, at `RUSH` times the aim or more, are acted on at once.
+const RUSH_SHARES: f64 = 8.0;
+const RUSH: f64 = 4.0;
+/// Shares that were queued arrive together, which says nothing of how fast they were found.
+const SHORTEST_WINDOW: Duration = Duration::from_millis(50);
+/// After the time of this many shares without one, the target eases by `EASING`, and then ever sooner.
+const SILENCE: f64 = 12.0;
+const EASING: f64 = 8.0;
+const LEAST_PATIENCE: Duration = Duration::from_millis(400);
+/// A claimed rate steers only when it has changed this many times over, so a false one cannot pin the target.
+const CLAIM_STEP: f64 = 2.0;
+
+/// How long shares are still taken at an easier difficulty that the rig was given before.
+const GRACE: Duration = Duration::from_secs(30);
+/// Miners turn a difficulty into a target with slightly different arithmetic.
+const ROUNDING: f64 = 1.001;
+
+#[derive(Debug)]
+pub struct Vardiff {
+    /// Shares a second.
+    aim: f64,
+    wanted: f64,
+    upstream: f64,
+    /// An easier chance, and until when it is honoured.
+    earlier: (f64, Instant),
+    window: Window,
+    quiet_since: Instant,
+    patience: Duration,
+    /// Whether a share or a claim has told anything of the rig's speed.
+    measured: bool,
+    followed_claim: f64,
+    paused: bool,
+}
+
+#[derive(Debug)]
+struct Window {
+    since: Instant,
+    shares: f64,
+    worst_luck: f64,
+}
+
+impl Vardiff {
+    pub fn new(aim: f64, now: Instant) -> Self {
+        Self {
+            aim,
+            wanted: FIRST,
+            upstream: 0.0,
+            earlier: (0.0, now),
+            window: Window::new(now),
+            quiet_since: now,
+            patience: LEAST_PATIENCE,
+            measured: false,
+            followed_claim: 0.0,
+            paused: false,
+        }
+    }
+
+    /// What the rig should mine at: never harder than the upstream, whose shares would be lost otherwise.
+    pub fn chance(&self) -> f64 {
+        self.wanted.max(self.upstream)
+    }
+
+    /// Whether a hash is a share now, or was one a moment ago.
+    pub fn honours(&self, luck: f64, now: Instant) -> bool {
+        luck <= self.chance().max(self.still_honoured(now)) * ROUNDING
+    }
+
+    pub fn set_upstream(&mut self, chance: f64, now: Instant) {
+        self.change(self.wanted, chance, now);
+    }
+
+    /// Counts a share that meets [`Self::chance`].
+    pub fn share(&mut self, luck: f64, now: Instant) {
+        self.hear(now);
+        self.window.shares += 1.0;
+        self.window.worst_luck = self.window.worst_luck.max(luck);
+        let Window { shares, worst_luck, .. } = self.window;
+        let seconds = self.window.seconds(now);
+        if shares >= RUSH_SHARES && shares >= RUSH * self.aim * seconds {
+            // A rig this far above the aim may be holding shares back behind a target of its own, and
+            // the worst share that it sent shows where that lies.
+            self.aim_at(shares / (seconds * worst_luck), now);
+        } else if shares >= WINDOW {
+            self.close_window(now);
+        }
+    }
+
+    /// Takes the rig's own word for its hashes a second. Zero is a pause, in which the difficulty stays.
+    pub fn claim(&mut self, rate: f64, now: Instant) {
+        self.paused = rate == 0.0;
+        if !self.paused && differ(rate, self.followed_claim, CLAIM_STEP) {
+            self.followed_claim = rate;
+            self.hear(now);
+            if differ(rate * self.chance(), self.aim, DEADBAND) {
+                self.aim_at(rate, now);
+            }
+        }
+    }
+
+    /// A suggestion is where to start. Later it only ever means "harder, please".
+    pub fn suggest(&mut self, chance: f64, now: Instant) {
+        if !self.measured || chance < self.wanted {
+            self.hear(now);
+            self.change(chance, self.upstream, now);
+        }
+    }
+
+    /// Notices shares that fail to come. Call it a few times a second.
+    pub fn tick(&mut self, now: Instant) {
+        if self.paused {
+            (self.window, self.quiet_since) = (Window::new(now), now);
+        } else if now - self.quiet_since >= self.patience {
+            (self.quiet_since, self.patience) = (now, LEAST_PATIENCE.max(self.patience / 4));
+            self.change(self.chance() * EASING, self.upstream, now);
+        } else if self.window.seconds(now) * self.aim >= WINDOW {
+            self.close_window(now);
+        }
+    }
+
+    fn hear(&mut self, now: Instant) {
+        (self.measured, self.quiet_since) = (true, now);
+        self.patience = Duration::from_secs_f64(SILENCE / self.aim);
+    }
+
+    fn close_window(&mut self, now: Instant) {
+        let shares_per_second = self.window.shares.max(1.0) / self.window.seconds(now);
+        if differ(shares_per_second, self.aim, DEADBAND) {
+            self.aim_at(shares_per_second / self.chance(), now);
+        }
+        self.window = Window::new(now);
+    }
+
+    fn aim_at(&mut self, hashrate: f64, now: Instant) {
+        self.change(self.aim / hashrate, self.upstream, now);
+        self.window = Window::new(now);
+    }
+
+    fn change(&mut self, wanted: f64, upstream: f64, now: Instant) {
+        let before = self.chance();
+        (self.wanted, self.upstream) = (wanted.clamp(HARDEST, EASIEST), upstream);
+        if self.chance() < before {
+            self.earlier = (before.max(self.still_honoured(now)), now + GRACE);
+        }
+        if self.chance() != before {
+            self.window = Window::new(now);
+        }
+    }
+
+    fn still_honoured(&self, now: Instant) -> f64 {
+        let (chance, until) = self.earlier;
+        if now < until { chance } else { 0.0 }
+    }
+}
+
+impl Window {
+    fn new(since: Instant) -> Self {
+        Self { since, shares: 0.0, worst_luck: 0.0 }
+    }
+
+    fn seconds(&self, now: Instant) -> f64 {
+        (now - self.since).max(SHORTEST_WINDOW).as_secs_f64()
+    }
+}
+
+fn differ(a: f64, b: f64, factor: f64) -> bool {
+    a > b * factor || b > a * factor
+}
