@@ -45,7 +45,9 @@ pub fn start(path: &Path, log: &Log) -> anyhow::Result<Background> {
 impl LogFile {
     /// In append mode, since HiveOS and logrotate empty a live log in place.
     fn open(path: &Path, size_limit: u64) -> io::Result<Self> {
-        Ok(Self { path: path.into(), file: File::options().create(true).append(true).open(path)?, size_limit })
+        let file = File::options().create(true).append(true).open(path)?;
+        // It is the file that makes way, never a link to it such as /dev/stdout.
+        Ok(Self { path: fs::canonicalize(path).unwrap_or(path.into()), file, size_limit })
     }
 
     fn append(&mut self, line: &str) -> io::Result<()> {

@@ -101,7 +101,7 @@ impl Health {
     }
 
     fn of_outage(outage: &Outage) -> Self {
-        let age = |seconds: &u64| format!("these figures are {} old", words::duration(*seconds as f64));
+        let age = |seconds: &u64| format!("its data is {} old", words::duration(*seconds as f64));
         match outage {
             Outage::Connecting => Self::new(Tone::Busy, "connecting", ""),
             Outage::Unreachable { why, seconds: None } => Self::new(Tone::Bad, "unreachable", why),
@@ -116,6 +116,7 @@ impl Health {
         let rigs = words::plural(farm.rigs.len() as u64, "rig");
         let suspects = farm.rigs.iter().filter(|rig| rig.standing <= Standing::Flagged).count();
         match pool_trouble(snapshot) {
+            _ if snapshot.paused => Self::new(Tone::Idle, "paused", "by the user; the rigs get no work"),
             Some((tone, why)) if snapshot.job.is_none() => Self::new(tone, "no job", why),
             _ if farm.rigs.is_empty() => Self::new(Tone::Idle, "no rigs", ""),
             _ if suspects > 0 => Self::new(Tone::Warning, format!("{suspects} of {rigs} suspect"), ""),

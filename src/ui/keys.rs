@@ -81,7 +81,7 @@ const BINDINGS: &[Binding] = &[
     },
     Binding {
         keys: &[(Char('p'), Action::PauseAll)],
-        label: "p", help: "Pause or resume all devices; a pause frees their memory", needs: Needs::Miner,
+        label: "p", help: "Pause or resume all devices; a pause frees their memory", needs: Needs::Steering,
         footer: |place| place.on(&[Page::Overview], "pause"),
     },
     Binding {

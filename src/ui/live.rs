@@ -88,7 +88,7 @@ impl Live {
                     Input::Key(key) => match (self.fleet.press(key), self.fleet.open()) {
                         (Some(Effect::Quit), _) => return Ok(()),
                         (Some(Effect::Send(command)), Some(rig)) => {
-                            drop(self.lines[rig].feed.commands.try_send(command))
+                            let _ = self.lines[rig].feed.commands.try_send(command);
                         }
                         _ => {}
                     },

@@ -73,6 +73,11 @@ impl Running {
         Self { child, lines }
     }
 
+    /// Leaves stdout as `command` has it.
+    pub fn unwatched(command: &mut Command) -> Self {
+        Self { child: command.spawn().unwrap(), lines: Arc::default() }
+    }
+
     pub fn output(&self) -> String {
         self.lines.lock().unwrap().join("\n")
     }
@@ -85,8 +90,7 @@ impl Running {
 
     /// Sends a signal by name, such as `TERM`.
     pub fn signal(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        signal(self.child.id(), name);
     }
 
     pub fn wait(&mut self) -> ExitStatus {
@@ -104,6 +108,10 @@ impl Drop for Running {
 /// A loopback port at which nothing listens, for a program that cannot choose one itself.
 pub fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+pub fn signal(process: u32, name: &str) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).status().unwrap().success());
 }
 
 /// Asks again and again until there is an answer or [`PATIENCE`] runs out.

@@ -6,16 +6,19 @@ mod devices;
 #[allow(dead_code)]
 mod harness;
 mod interop;
-mod ptx;
 mod miner;
 #[allow(dead_code)]
 #[path = "../../src/pool/node/tests/mock.rs"]
 mod mock_node;
+mod ptx;
+mod samples;
 mod screens;
 mod solo;
 #[cfg(target_os = "linux")]
 mod standin;
 mod steering;
+#[cfg(target_os = "linux")]
+mod terminal;
 #[allow(dead_code)]
 #[path = "../../src/vectors.rs"]
 mod vectors;

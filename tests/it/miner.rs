@@ -13,7 +13,7 @@ use hashdeck::{
 
 use crate::harness::{Running, poll};
 
-const TOKEN: &str = "a-token-for-the-tests";
+pub const TOKEN: &str = "a-token-for-the-tests";
 
 pub struct Miner {
     pub process: Running,

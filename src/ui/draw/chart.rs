@@ -2,7 +2,7 @@
 
 use ratatui::{
     buffer::Buffer,
-    layout::{Margin, Rect},
+    layout::{Margin, Rect, Size},
     style::Style,
     text::{Line, Span},
 };
@@ -23,6 +23,8 @@ use crate::{
 
 /// The least height at which a chart says anything.
 pub const LEAST_ROWS: u16 = 6;
+/// From this height on, a stint's rate stands under its name.
+const TALL_ROWS: u16 = 12;
 const AXIS_COLUMNS: u16 = 5;
 /// From this width on, temperature gets a chart beside the hashrate's.
 const SIDE_BY_SIDE_COLUMNS: u16 = 70;
@@ -91,7 +93,8 @@ impl Chart<'_> {
         axis.width = axis.width.min(AXIS_COLUMNS);
         let samples = self.series.samples(self.measure, self.view.span(), usize::from(plot.width) * 2);
         let runs = runs(&samples);
-        let names = if self.measure == Measure::Hashrate { take_top(&mut plot, 1) } else { Rect::ZERO };
+        let name_rows = if plot.height >= TALL_ROWS { 2 } else { 1 };
+        let names = take_top(&mut plot, if self.measure == Measure::Hashrate { name_rows } else { 0 });
         let scale = self.scale(&runs, plot.height);
         paint::panel(buffer, area, self.title, self.aside(&samples, &scale));
         self.draw_times(buffer, area, plot);
@@ -182,19 +185,21 @@ impl Chart<'_> {
             let end = runs.get(index + 1).map_or(plot.width, |next| next.column);
             let mut room = Rect { x: plot.x + run.column, width: end - run.column, ..names };
             if run.switched {
-                let top = if names.is_empty() { plot.y } else { names.y };
-                for y in top..plot.bottom() {
+                for y in names.y..plot.bottom() {
                     buffer[(room.x, y)].set_char('┊').set_style(Style::reset().patch(theme::MUTED));
                 }
                 take_left(&mut room, 1);
             }
-            let mut name = Line::from(Span::styled(self.name(run.stint), style.bold()));
-            let rate = run.typical().map(|rate| format!(" {}", Hashrate(rate))).unwrap_or_default();
-            if name.width() + rate.len() <= room.width.into() {
-                name.push_span(muted(rate));
-            }
-            if room.width >= 3 {
-                put(buffer, room, name);
+            let name = Line::from(Span::styled(self.name(run.stint), style.bold()));
+            let beside = if room.height > 1 { 0 } else { name.width() + 1 };
+            let forms = run.typical().into_iter().flat_map(|rate| [Hashrate(rate).to_string(), words::number(rate)]);
+            let rate =
+                forms.map(|rate| Line::from(muted(rate))).find(|rate| beside + rate.width() <= room.width.into());
+            let parts = [name].into_iter().chain(rate);
+            match room.as_size() {
+                Size { width: ..3, .. } => {}
+                Size { height: 1, .. } => put(buffer, room, paint::joined(parts, " ")),
+                _ => paint::put_all(buffer, room, parts),
             }
         }
     }

@@ -65,7 +65,7 @@ pub fn draw(buffer: &mut Buffer, area: Rect, view: &Dashboard) {
     }
     let apart = sensor_rows > 0 && area.height >= ample + sensor_rows;
     if apart {
-        let table = Table::new(labels(devices).into_iter().chain(sensor_columns()).collect(), inside.width);
+        let table = Table::new(labels(devices).into_iter().chain(sensor_columns(devices)).collect(), inside.width);
         table.draw(buffer, take_bottom(&mut inside, sensor_rows), &rows, None);
     }
     let with_sensors = !apart && devices.iter().any(|device| device.info.card.is_some());
@@ -131,7 +131,7 @@ fn columns<'a>(snapshot: &Snapshot, width: u16, with_sensors: bool) -> Vec<Colum
         Column::figure("15 min", 7, 8, |row: &Row| figure(short_rate(row.device.hashrate.fifteen_minutes))),
         Column::sized("trend", 5, 5, |row: &Row, width| chart::sparkline(row.series, width)).growing(30),
     ]);
-    columns.extend(if with_sensors { sensor_columns() } else { Vec::new() });
+    columns.extend(if with_sensors { sensor_columns(devices) } else { Vec::new() });
     columns.extend(Column::shares([1, 1, 4], |row: &Row| row.device.shares));
     let title = if width >= LONG_TITLE_COLUMNS { "verify fails" } else { "fails" };
     let widths =
@@ -142,7 +142,8 @@ fn columns<'a>(snapshot: &Snapshot, width: u16, with_sensors: bool) -> Vec<Colum
     columns
 }
 
-fn sensor_columns<'a>() -> Vec<Column<'a, Row<'a>>> {
+fn sensor_columns<'a>(devices: &[DeviceStatus]) -> Vec<Column<'a, Row<'a>>> {
+    let throttles = table::widest(devices.iter().filter_map(|device| device.sensors.throttle.as_deref()));
     // The total has no fan or clock, which is not the same as an unknown one.
     let of_card = |cell: fn(&Readings) -> Span<'static>| {
         move |row: &Row| if row.is_total { "".into() } else { cell(&row.device.sensors) }
@@ -154,7 +155,7 @@ fn sensor_columns<'a>() -> Vec<Column<'a, Row<'a>>> {
         Column::figure("power", 6, 3, |row: &Row| figure(words::watts(row.device.sensors.watts))),
         Column::figure("MH/J", 5, 7, |row: &Row| figure(known(status::efficiency(row.device)))),
         Column::figure("core/mem MHz", 12, 12, of_card(clocks)),
-        Column::text("throttle", 8, 10, of_card(throttle)).growing(16),
+        Column::text("throttle", 8, 10, of_card(throttle)).growing(throttles),
     ]
 }
 

@@ -41,15 +41,16 @@ pub fn draw(buffer: &mut Buffer, area: Rect, farm: &Farm, selected: usize) {
         return paint::put_all(buffer, inside, wrap(&invitation, inside.width, theme::MUTED));
     };
     paint::put_all(buffer, take_bottom(&mut inside, DETAIL_ROWS), details(rig));
-    let sight = Table::new(columns(), inside.width).draw(buffer, inside, &farm.rigs, Some(selected));
+    let sight = Table::new(columns(farm), inside.width).draw(buffer, inside, &farm.rigs, Some(selected));
     table::position(buffer, area, sight, farm.rigs.len());
 }
 
-fn columns<'a>() -> Vec<Column<'a, RigStatus>> {
+fn columns<'a>(farm: &Farm) -> Vec<Column<'a, RigStatus>> {
+    let names = cells(farm.rigs.iter().map(|rig| rig.name.len()).max().unwrap_or(0));
     // Without a claim there is nothing for the proof to fall short of.
     let compared = |rig: &RigStatus| rig.claimed.and(rig.proven);
     let mut columns = vec![
-        Column::text("rig", 12, 0, |rig: &RigStatus| rig.name.clone()).growing(20),
+        Column::text("rig", names.clamp(3, 12), 0, |rig: &RigStatus| rig.name.clone()).growing(names),
         Column::text("standing", 13, 0, |rig: &RigStatus| {
             theme::state(Tone::of_rig(rig.standing), status::standing(rig.standing))
         }),

@@ -10,12 +10,12 @@ use ratatui::{
 
 use super::{
     bars, chart, devices, help,
-    paint::{self, fact, figure, joined, muted, panel, take_bottom, take_top, wrap},
+    paint::{self, cells, fact, figure, joined, muted, panel, take_bottom, take_top, wrap},
     table::{self, Column, Table},
     theme,
 };
 use crate::{
-    snapshot::{ShareCounts, Snapshot},
+    snapshot::Snapshot,
     ui::{
         Dashboard, Fleet,
         health::{Health, Tone},
@@ -120,13 +120,14 @@ fn columns<'a>(rows: &[Row]) -> Vec<Column<'a, Row<'a>>> {
         Some(profile) => Span::styled(profile.name.clone(), theme::algo(profile.algo)),
         None => muted(words::UNKNOWN),
     };
+    let profiles = cells(rows.iter().map(|row| profile(&row.rig.snapshot).width()).max().unwrap_or(0));
     let trend =
         |row: &Row, width| chart::sparkline(Some(&row.rig.history.total).filter(|_| row.rig.outage.is_none()), width);
     let mut columns = vec![
         Column::text("address", addresses.min(17), 0, |row: &Row| row.address().to_string()).growing(addresses),
         Column::text("host", hosts.min(8), 3, |row: &Row| row.rig.snapshot.host.clone()).growing(hosts),
         Column::text("state", states, 0, |row: &Row| theme::state(row.health.tone, &row.health.headline)),
-        Column::text("profile", 8, 2, current(profile)).growing(16),
+        Column::text("profile", 8, 2, current(profile)).growing(profiles),
         Column::figure("hashrate", 10, 0, current(|snapshot| figure(known(snapshot.hashrate.ten_seconds)))),
         Column::sized("trend", 8, 6, trend),
         Column::figure(
@@ -137,8 +138,7 @@ fn columns<'a>(rows: &[Row]) -> Vec<Column<'a, Row<'a>>> {
         ),
         Column::figure("power", 6, 5, current(|snapshot| figure(words::watts(history::watts(&snapshot.devices))))),
     ];
-    let shares = |row: &Row| -> ShareCounts { row.rig.snapshot.shares };
-    columns.extend(Column::shares([4, 4, 8], shares));
+    columns.extend(Column::shares([4, 4, 8], |row: &Row| row.rig.outage.is_none().then_some(row.rig.snapshot.shares)));
     columns.push(Column::figure("up", 7, 7, current(|snapshot| duration(snapshot.uptime_seconds).into())));
     columns.push(
         Column::text("why", 20, 9, |row: &Row| Span::styled(row.health.why.clone(), theme::tone(row.health.tone)))

@@ -25,7 +25,7 @@ use crate::{
 const WIDE_COLUMNS: u16 = 140;
 const WIDE_ROWS: u16 = 6;
 /// The large figures with the space after them, and the panel that they have in a wide header.
-const RATE_COLUMNS: u16 = 21;
+const RATE_COLUMNS: u16 = 22;
 const RATE_PANEL_COLUMNS: u16 = 28;
 const FACT_COLUMNS: u16 = 18;
 

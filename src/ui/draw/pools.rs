@@ -7,6 +7,7 @@ use ratatui::{
 };
 
 use super::{
+    log,
     paint::{self, BORDER_ROWS, cells, figure, muted, panel, take_left, take_top, tally, wrap},
     profiles,
     table::{self, Column, Table},
@@ -24,6 +25,9 @@ use crate::{
 };
 
 const JOB_ROWS: u16 = 9;
+/// What the job and the selected pool can use; the log gets what is left, if that is enough.
+const AMPLE_ROWS: u16 = 16;
+const LEAST_LOG_ROWS: u16 = 5;
 const JOB_COLUMNS: u16 = 34;
 
 pub fn draw(buffer: &mut Buffer, mut area: Rect, view: &Dashboard) {
@@ -32,6 +36,10 @@ pub fn draw(buffer: &mut Buffer, mut area: Rect, view: &Dashboard) {
     let room = area.height.saturating_sub(JOB_ROWS + BORDER_ROWS).max(4);
     draw_list(buffer, take_top(&mut area, (BORDER_ROWS + 1 + cells(pools.len())).min(room)), snapshot, selected);
     let totals = profiles::rows(snapshot);
+    let spare = area.height.saturating_sub(AMPLE_ROWS + totals);
+    if spare >= LEAST_LOG_ROWS {
+        log::draw_tail(buffer, paint::take_bottom(&mut area, spare), view);
+    }
     if area.height >= JOB_ROWS + BORDER_ROWS + totals {
         profiles::draw_panel(buffer, paint::take_bottom(&mut area, totals), view);
     }

@@ -22,7 +22,8 @@ impl Scale {
         let (low, high) = ((low / magnitude).floor() * magnitude, (high / magnitude).ceil().max(1.0) * magnitude);
         let first = (low / step).ceil();
         let ticks = (0..8).map(|tick| (first + f64::from(tick)) * step).take_while(|&tick| tick <= high);
-        Self { low, high, logarithmic: false, ticks: ticks.collect() }
+        let ticks: Vec<_> = ticks.collect();
+        Self { low, high, logarithmic: false, ticks: if ticks.len() < 2 { vec![low, high] } else { ticks } }
     }
 
     /// From zero, unless the `typical` rates of the stints are so far apart that the slowest would vanish.

@@ -14,7 +14,7 @@ use super::{
     paint::{self, cells, muted, put, take_left, take_top},
     theme,
 };
-use crate::snapshot::ShareCounts;
+use crate::{snapshot::ShareCounts, ui::words::UNKNOWN};
 
 /// The columns at the left, for the selection's pointer.
 const POINTER: u16 = 2;
@@ -67,11 +67,14 @@ impl<'a, R> Column<'a, R> {
     }
 
     /// Accepted, rejected and stale shares.
-    pub fn shares(ranks: [u8; 3], counts: impl Fn(&R) -> ShareCounts + Copy + 'a) -> [Self; 3] {
+    pub fn shares<C: Into<Option<ShareCounts>>>(ranks: [u8; 3], counts: impl Fn(&R) -> C + Copy + 'a) -> [Self; 3] {
+        let cell = |count: fn(ShareCounts) -> u64, style| {
+            move |row: &R| counts(row).into().map_or(muted(UNKNOWN), |counts| paint::tally(count(counts), style))
+        };
         [
-            Self::figure("accept", 6, ranks[0], move |row| paint::tally(counts(row).accepted, theme::PLAIN)),
-            Self::figure("reject", 6, ranks[1], move |row| paint::tally(counts(row).rejected, theme::BAD)),
-            Self::figure("stale", 5, ranks[2], move |row| paint::tally(counts(row).stale, theme::WARNING)),
+            Self::figure("accept", 6, ranks[0], cell(|counts| counts.accepted, theme::PLAIN)),
+            Self::figure("reject", 6, ranks[1], cell(|counts| counts.rejected, theme::BAD)),
+            Self::figure("stale", 5, ranks[2], cell(|counts| counts.stale, theme::WARNING)),
         ]
     }
 }

@@ -101,7 +101,7 @@ pub fn gauge(estimate: &Estimate) -> Line<'static> {
 
 fn names(snapshot: &Snapshot) -> [&'static str; 3] {
     match snapshot.farm {
-        Some(_) => ["rigs claim", "shares prove", "pool-accepted"],
+        Some(_) => ["claimed", "proven", "pool-accepted"],
         None => ["reported", "CPU-verified", "pool-accepted"],
     }
 }

@@ -2,7 +2,6 @@
 
 mod keys;
 mod limits;
-mod samples;
 mod states;
 
 use crossterm::event::KeyCode;
@@ -12,6 +11,8 @@ use ratatui::{
     buffer::Buffer,
     layout::Rect,
 };
+
+use crate::samples;
 
 fn draw(fleet: &Fleet, width: u16, height: u16) -> Buffer {
     let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
