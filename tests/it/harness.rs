@@ -84,8 +84,13 @@ impl Running {
 
     /// Waits for the first line that holds `text`, and returns it.
     pub fn line_with(&self, text: &str) -> String {
-        let found = poll(|| self.lines.lock().unwrap().iter().find(|line| line.contains(text)).cloned());
-        found.unwrap_or_else(|| panic!("no line with {text:?} in:\n{}", self.output()))
+        let found = poll(|| {
+            // The reader thread holds the other reference until stdout closes.
+            let closed = Arc::strong_count(&self.lines) == 1;
+            let line = self.lines.lock().unwrap().iter().find(|line| line.contains(text)).cloned();
+            (line.is_some() || closed).then_some(line)
+        });
+        found.flatten().unwrap_or_else(|| panic!("no line with {text:?} in:\n{}", self.output()))
     }
 
     /// Sends a signal by name, such as `TERM`.
