@@ -30,7 +30,7 @@ stage_linux() {
     local folder=$stage/$1
     mkdir -p "$folder"/{assets,completions}
     cp "$binary" "$folder/hashdeck"
-    cp -r "$root"/{README.md,CHANGELOG.md,LICENSE-*,config.example.toml,docs} "$folder"
+    cp -r "$root"/{*.md,LICENSE-*,config.example.toml,docs} "$folder"
     # The kernels and tables are inside the binary, and HiveOS has its own archive.
     find "$root/assets" -mindepth 1 -maxdepth 1 ! -name ptx ! -name hiveos ! -name 'truehash*' \
         -exec cp -r --target-directory="$folder/assets" {} +

@@ -2,7 +2,9 @@
 
 use crate::{
     config::{accepted, assert_has, assert_refused},
-    harness::Home,
+    harness::{Home, Running, run},
+    standin::StandIn,
+    steering,
 };
 
 const POOLS_CONF: &str = include_str!("../configs/good/pools.conf");
@@ -33,6 +35,46 @@ fn ug_miners_line_draws_one_warning_for_each_flag_that_we_lack() {
     let flags: Vec<_> =
         warnings(&report).iter().map(|warning| warning.split(" is ignored: ").next().unwrap()).collect();
     assert_eq!(flags, ["--intensity", "--cuda-schedule", "--statsavg"]);
+}
+
+#[test]
+fn each_launchers_line_gets_shares_accepted_from_the_cards_that_it_names() {
+    let rig = StandIn::with_cards(3);
+    let (_pool, address) = steering::pool(&rig.home);
+    let (url, api) = (format!("stratum+tcp://{address}"), "127.0.0.1:0");
+    let pools = serde_json::json!([{ "url": url, "user": "me", "pass": "x" }]);
+    let conf =
+        serde_json::json!({ "algo": "sha256d", "api-bind": api, "devices": "0,1", "statsavg": 5, "pools": pools });
+    rig.home.write("pools.conf", conf.to_string());
+    for (line, warnings) in [
+        (format!("-R 1 -b {api} -d 0,1 -a sha256d -q -o {url} -u me -p c=BTC,d=8 -T 50000"), 0),
+        (
+            format!(
+                "--algo sha256d --intensity 22 --url {url} --user me --pass x --retry-pause 1 --api-bind {api} \
+                 --cuda-schedule 2 --devices 0,1 --statsavg 5"
+            ),
+            3,
+        ),
+        ("-c pools.conf".into(), 1),
+    ] {
+        let miner = Running::start(&mut rig.hashdeck(&format!("{line} --http 0")));
+        for text in ["text API listening on", "from GPU 0", "from GPU 1"] {
+            miner.line_with(text);
+        }
+        let log = miner.output();
+        assert!(log.matches(" is ignored: ").count() == warnings && !log.contains("GPU 2"), "{line}:\n{log}");
+    }
+}
+
+#[test]
+fn benchmark_and_ndevs_run_our_subcommands() {
+    let rig = StandIn::with_cards(1);
+    assert_eq!(accepted(&mut rig.hashdeck("-n")), accepted(&mut rig.hashdeck("devices")));
+    let ended = run(&mut rig.hashdeck("--benchmark -a sha256 -d cpu -i 20 --time-limit 1"));
+    let rows: Vec<_> =
+        ended.stdout.lines().skip(1).map(|row| row.split_whitespace().take(2).collect::<Vec<_>>()).collect();
+    assert_eq!((ended.status, rows), (Some(0), vec![vec!["sha256d", "CPU"]]));
+    assert!(ended.stderr.contains("--intensity is ignored"), "{ended:?}");
 }
 
 #[test]

@@ -1,8 +1,16 @@
 //! The config file and the flags, through `hashdeck check` and `hashdeck init`.
 
-use std::{fs, path::Path, process::Command};
+use std::{
+    fs,
+    io::{BufRead, BufReader, Write},
+    net::TcpListener,
+    path::Path,
+    process::Command,
+};
 
-use crate::harness::{Home, run};
+use serde_json::{Value, json};
+
+use crate::harness::{Home, PATIENCE, poll, run};
 
 const FARM: &str = include_str!("../configs/good/farm.toml");
 
@@ -153,6 +161,47 @@ fn a_node_is_set_up_by_flags_with_a_pool_behind_it() {
         &report,
         &[&node, "user me\npass ********\ntrust ca.pem", "proxy socks5://localhost:1080", "log file log"],
     );
+}
+
+/// The user and password with which a miner logs in at `pool`.
+fn login_at(pool: &TcpListener) -> Value {
+    pool.set_nonblocking(true).unwrap();
+    let (stream, _) = poll(|| pool.accept().ok()).expect("the miner did not connect");
+    stream.set_nonblocking(false).and(stream.set_read_timeout(Some(PATIENCE))).unwrap();
+    for line in BufReader::new(&stream).lines() {
+        let request: Value = serde_json::from_str(&line.unwrap()).unwrap();
+        let result = match request["method"].as_str().unwrap() {
+            "mining.authorize" => return request["params"].clone(),
+            "mining.subscribe" => json!([[], "00000001", 4]),
+            _ => json!(true),
+        };
+        writeln!(&stream, "{}", json!({ "id": request["id"], "result": result, "error": null })).unwrap();
+    }
+    panic!("the miner did not log in");
+}
+
+#[test]
+fn a_login_reaches_the_pool_unchanged_however_it_was_given() {
+    let (user, pass) = ("me@mail.example/#%41,x", "-hunter2@#/:%41,");
+    for flags in [
+        "",
+        "-a x11 -o ADDRESS -u USER -p PASS",
+        "-a x11 -o stratum+tcp://USER:PASS@ADDRESS",
+        "-a x11 -o ADDRESS -O USER:PASS",
+    ] {
+        let pool = TcpListener::bind("[::1]:0").or_else(|_| TcpListener::bind("127.0.0.1:0")).unwrap();
+        let address = pool.local_addr().unwrap();
+        let home = home_with(format!(
+            "[[profiles]]\nalgo = 'x11'\npools = [{{ url = '{address}', user = '{user}', pass_env = 'PASS' }}]"
+        ));
+        let flags = flags.replace("ADDRESS", &address.to_string()).replace("USER", user).replace("PASS", pass);
+        let mut command = home.hashdeck(&format!("-d cpu -b 0 --http 0 -D -r 0 {flags}"));
+        command.envs(flags.is_empty().then_some(("PASS", pass)));
+        let miner = std::thread::spawn(move || run(&mut command));
+        assert_eq!(login_at(&pool), json!([user, pass]));
+        let ended = miner.join().unwrap();
+        assert!(ended.status == Some(2) && !format!("{ended:?}").contains(PASSWORD), "{ended:?}");
+    }
 }
 
 #[test]

@@ -15,6 +15,8 @@ mod samples;
 mod screens;
 mod solo;
 #[cfg(target_os = "linux")]
+mod packages;
+#[cfg(target_os = "linux")]
 mod standin;
 mod steering;
 #[cfg(target_os = "linux")]
