@@ -112,3 +112,42 @@ async fn secure(socket: TcpStream, host: &str, config: ClientConfig) -> Result<S
         )),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::Instant;
+
+    use super::*;
+
+    fn addresses(list: &[&str]) -> Vec<SocketAddr> {
+        list.iter().map(|address| address.parse().unwrap()).collect()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn dead_addresses_get_five_seconds_each_and_cannot_crowd_out_the_other_family() {
+        let found = addresses(&["[::1]:1", "[::1]:2", "[::1]:3", "127.0.0.1:4", "127.0.0.1:5"]);
+        let connect = async |address: SocketAddr| match address.port() {
+            4 => Err(io::ErrorKind::ConnectionRefused.into()),
+            5 => Ok(address),
+            _ => std::future::pending().await,
+        };
+        let start = Instant::now();
+        let reached = first_to_answer(usable("pool", found.into_iter()).unwrap(), connect).await;
+        assert_eq!((reached.unwrap().port(), start.elapsed().as_secs()), (5, 10));
+    }
+
+    #[test]
+    fn an_unspecified_address_is_a_failed_look_up() {
+        for found in [&[][..], &["0.0.0.0:1", "[::]:1", "[::ffff:0.0.0.0]:1"]] {
+            let error = usable("pool", addresses(found).into_iter()).unwrap_err();
+            assert!(error.starts_with("pool resolves to no usable address"));
+        }
+    }
+
+    #[tokio::test]
+    async fn a_socket_is_kept_alive_and_sends_shares_at_once() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let socket = connect("127.0.0.1", listener.local_addr().unwrap().port()).await.unwrap();
+        assert!(SockRef::from(&socket).keepalive().unwrap() && socket.nodelay().unwrap());
+    }
+}

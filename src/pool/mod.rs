@@ -13,3 +13,6 @@ pub mod wire;
 
 pub use job::{CoinbaseTemplate, Job, Outcome, Share, Template, Verdict, decred, field};
 pub use link::{Event, Link, Request};
+
+#[cfg(test)]
+mod tests;

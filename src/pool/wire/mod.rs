@@ -54,3 +54,6 @@ pub fn number(value: &Value, name: &str) -> Result<u32, Malformed> {
 pub fn digits(number: u32) -> String {
     format!("{number:08x}")
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,13 @@
+//! The link against pools that misbehave. Most are played line by line over in-memory streams, on a paused clock.
+
+mod audit;
+mod connecting;
+mod difficulty;
+mod examples;
+mod framing;
+mod jobs;
+mod moving;
+mod network;
+mod shares;
+mod stage;
+mod truechain;
