@@ -93,6 +93,10 @@ fn fault(error: rustls::Error) -> String {
             NotValidYetContext { .. } => "is not valid yet, or this machine's clock is wrong".into(),
             NotValidForName | NotValidForNameContext { .. } => "is for another host name".into(),
             CertificateError::UnknownIssuer => "is self-signed or from an unknown authority".into(),
+            // rustls has no name of its own for this one.
+            CertificateError::Other(other) if other.to_string().contains("CaUsedAsEndEntity") => {
+                "is self-signed and marked as a CA".into()
+            }
             other => format!("is not trusted ({})", text::clean(&other.to_string())),
         },
         other => format!("cannot be checked ({other})"),

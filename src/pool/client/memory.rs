@@ -17,6 +17,9 @@ use crate::{
 
 /// How often a pool must hang up after an optional request before we leave it out.
 const STRIKES: u8 = 2;
+/// Enough to get past both requests that come before the first job.
+const EXCUSED_HANG_UPS: u8 = 2 * STRIKES;
+const PAUSE_AFTER_HANG_UP: Duration = Duration::from_millis(500);
 /// The most redirects without an accepted share.
 const HOPS: u32 = 3;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -33,6 +36,7 @@ pub struct Lessons {
     pub(super) redirected: Option<PoolUrl>,
     pub(super) hops: u32,
     strikes: [u8; 3],
+    blamed: u8,
 }
 
 /// The requests that mining can do without.
@@ -75,8 +79,13 @@ impl Lessons {
         self.strikes[request as usize] < STRIKES
     }
 
-    pub(super) fn blame(&mut self, request: Optional) {
+    /// Notes a hang-up after `request`. The first few do not count as failures of the pool.
+    pub(super) fn blame(&mut self, request: Optional, how: &str) -> Option<Failure> {
         self.strikes[request as usize] += 1;
+        self.blamed = self.blamed.saturating_add(1);
+        let next = if self.tolerates(request) { "trying again" } else { "trying again without it" };
+        let reason = format!("{how} after {}; {next}", request.method());
+        (self.blamed <= EXCUSED_HANG_UPS).then_some(Failure { reason, retry: Retry::Differently(PAUSE_AFTER_HANG_UP) })
     }
 
     pub(super) fn acquit(&mut self, request: Optional) {

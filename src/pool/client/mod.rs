@@ -6,6 +6,8 @@ mod talk;
 mod truechain;
 mod v1;
 
+use std::time::Duration;
+
 use tokio::time::Instant;
 
 pub use memory::{Lessons, Memory};
@@ -18,15 +20,19 @@ use super::{
     tables,
     wire::{self, Message, audit, stratum::Dialect},
 };
-use crate::{algo::Algo, config::Pool};
+use crate::{algo::Algo, config::Pool, units::Hashrate};
 
 const JUNK_LINES_IN_A_ROW: u32 = 10;
+const CLAIM_EVERY: Duration = Duration::from_secs(1);
 const SHOWN_CHARACTERS: usize = 60;
 
 pub struct Client {
     talk: Talk,
     dialogue: Box<dyn Dialogue>,
     junk_lines: u32,
+    /// The rates since the latest claim, and when that was made.
+    unclaimed: Vec<Hashrate>,
+    claimed: Option<Instant>,
     /// Set when the first bytes were not Stratum, until something is.
     stranger: Option<String>,
 }
@@ -54,7 +60,7 @@ impl Client {
             Some(dialect) => Box::new(V1::start(dialect, &mut talk)),
             None => Box::new(TrueChain::start(&mut talk)),
         };
-        Self { talk, dialogue, junk_lines: 0, stranger: None }
+        Self { talk, dialogue, junk_lines: 0, unclaimed: Vec::new(), claimed: None, stranger: None }
     }
 
     /// What is to be written, reported and built.
@@ -89,7 +95,7 @@ impl Client {
     pub fn obey(&mut self, order: Order, now: Instant) {
         self.talk.now = now;
         match order {
-            Order::Hashrate(rate) if self.talk.audited => self.talk.write(&audit::hashrate(rate)),
+            Order::Hashrate(rate) if self.talk.audited => self.claim(rate),
             Order::Metahash { id, metahash: Some(metahash) } => self.talk.write(&audit::metahash(id, &metahash)),
             Order::Metahash { id, metahash: None } => self.talk.write(&audit::decline(id, "over the audit budget")),
             _ => {}
@@ -127,6 +133,16 @@ impl Client {
     fn excerpt(&self, bytes: &[u8]) -> String {
         let hidden = super::session::hidden(&String::from_utf8_lossy(bytes), &self.talk.pool.pass);
         hidden.chars().take(SHOWN_CHARACTERS).flat_map(char::escape_default).collect()
+    }
+
+    /// Tells the server the mean rate since the previous claim.
+    fn claim(&mut self, rate: Hashrate) {
+        self.unclaimed.push(rate);
+        if self.claimed.is_none_or(|claimed| claimed + CLAIM_EVERY <= self.talk.now) {
+            let (count, total) = (self.unclaimed.len(), self.unclaimed.drain(..).sum::<Hashrate>());
+            self.talk.write(&audit::hashrate(Hashrate(total.0 / count as f64)));
+            self.claimed = Some(self.talk.now);
+        }
     }
 
     fn audit(&mut self, message: &Message) {

@@ -83,9 +83,8 @@ impl Dialogue for V1 {
 
     fn hung_up(&mut self, how: &str, talk: &mut Talk) -> Failure {
         if let Some((request, _)) = self.suspect.filter(|(_, sent)| talk.now < *sent + SUSPICION_TIME) {
-            talk.lessons.blame(request);
-            if !talk.lessons.tolerates(request) {
-                return Failure::passing(format!("{how} twice after {}, which is now left out", request.method()));
+            if let Some(trying_again) = talk.lessons.blame(request, how) {
+                return trying_again;
             }
         } else if self.stage == Stage::Subscribing {
             // It hangs up without that request too, and version rolling is worth asking for again.

@@ -35,6 +35,8 @@ use crate::{
 const WORK_TIME: Duration = Duration::from_secs(30);
 const HEALTHY_AFTER: Duration = Duration::from_secs(60);
 const OPEN_JOBS: usize = 64;
+/// Each of a node's jobs holds a block's worth of transactions.
+const OPEN_NODE_JOBS: usize = 4;
 const UNANSWERED_IN_A_ROW: u32 = 3;
 /// Fewer than it takes for a pool to ban us.
 const REFUSED_IN_A_ROW: u32 = 10;
@@ -123,7 +125,7 @@ impl Connection {
         job.clean |= latest.is_none_or(|latest| latest.template.previous() != job.template.previous());
         // A pool knows a job by its id: sent again it stays open, and with other contents it replaces the old one.
         self.open.retain(|old| if old.id == job.id { old.template == job.template } else { !job.clean });
-        if self.open.len() == OPEN_JOBS {
+        if self.open.len() == if self.protocol == Protocol::Node { OPEN_NODE_JOBS } else { OPEN_JOBS } {
             self.open.pop_front();
         }
         self.open.push_back(Arc::new(job));

@@ -225,7 +225,8 @@ impl Task {
         let was_current = pool == self.failover.current();
         self.failover.failed(pool, failure.retry, service, now);
         self.outbox.counts(pool).disconnects += u64::from(service.worked.is_some());
-        self.outbox.set_state(pool, PoolState::Down, &failure.reason);
+        let goes_on = was_current && matches!(failure.retry, Retry::Differently(_));
+        self.outbox.set_state(pool, if goes_on { PoolState::Connecting } else { PoolState::Down }, &failure.reason);
         let account = format!("{}: {}", self.profile.pools[pool].url, failure.reason);
         let is_news =
             std::mem::replace(&mut self.known[pool].last_failure, failure.reason) != self.known[pool].last_failure;

@@ -36,6 +36,15 @@ async fn an_ordinary_pool_hears_nothing_of_it_and_gets_no_audit() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_claim_is_the_mean_rate_since_the_one_before() {
+    let (stage, mut peer) = audited(5.0).await;
+    stage.request(Request::Hashrate(Hashrate(100.0)));
+    peer.assert_silent().await;
+    stage.request(Request::Hashrate(Hashrate(300.0)));
+    assert_eq!(peer.expect("hashdeck.hashrate").await["params"], json!([200.0]));
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_audit_is_passed_to_the_owner_and_answered_under_the_servers_id() {
     let (mut stage, mut peer) = audited(1e9).await;
     peer.send(call(77, 100)).await;

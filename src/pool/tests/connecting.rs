@@ -138,6 +138,8 @@ async fn a_decred_pool_that_refuses_our_agent_is_tried_as_gominer() {
         assert_eq!(subscribe["params"], json!([agent]));
         peer.send(json!({ "id": subscribe["id"], "error": [20, "connected miner is unsupported", null] })).await;
         assert_has(&stage.no_job().await, "connected miner is unsupported");
+        let last_chance = agent.contains("gominer");
+        assert_eq!(stage.status().await.pools[0].state == PoolState::Down, last_chance);
     }
     assert_has(&stage.log(), "trying again with the agent decred-gominer/2.1.0+hashdeck");
     assert_has(&stage.log(), "set the pool's agent");
@@ -158,7 +160,7 @@ async fn an_agent_that_the_user_set_is_never_replaced() {
 
 fn with_optional_requests() -> Stage {
     let pool = Pool { version_rolling: true, extranonce_subscribe: true, ..pool("a") };
-    Stage::with(Algo::Sha256d, vec![pool], Network::default())
+    Stage::with(Algo::Sha256d, vec![pool, self::pool("b")], Network::default())
 }
 
 #[tokio::test(start_paused = true)]
@@ -192,12 +194,14 @@ async fn an_optional_request_is_left_out_after_two_hang_ups() {
     }
     let (mut peer, _) = stage.mining("a").await;
     peer.assert_silent().await;
-    assert_has(&stage.log(), "twice after mining.configure, which is now left out");
+    assert_has(&stage.log(), "after mining.configure; trying again without it");
+    assert!(stage.attempts().iter().all(|(host, _)| host == "a"));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_pool_that_hangs_up_whatever_we_say_is_asked_for_version_rolling_again() {
     let mut stage = with_optional_requests();
+    stage.set_down("b", true);
     for first in ["mining.configure", "mining.configure", "mining.subscribe", "mining.configure"] {
         stage.accept("a").await.expect(first).await;
     }
