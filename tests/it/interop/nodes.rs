@@ -1,6 +1,6 @@
 //! Real nodes on loopback judge our blocks.
 
-use std::{path::PathBuf, process::Command};
+use std::process::Command;
 
 use serde_json::Value;
 
@@ -16,11 +16,8 @@ fn last_word(line: &str) -> &str {
 #[test]
 #[ignore = "needs bcoin; see docs/testing.md"]
 fn bcoin_accepts_a_chain_of_our_sha256d_blocks() {
-    let (home, root) = (Home::new(), PathBuf::from(env!("CARGO_MANIFEST_DIR")));
-    let tools = root.join(std::env::var_os("HASHDECK_TOOLS").unwrap_or(".tools".into()));
-    let mut node = Command::new("node");
-    node.arg(root.join("tests/it/interop/bcoin.js")).arg("hunter2").env("HOME", home.0.path());
-    let node = Running::start(node.env("NODE_PATH", tools.join("bcoin/node_modules")));
+    let home = Home::new();
+    let node = Running::start(super::node_script("bcoin").arg("hunter2").env("HOME", home.0.path()));
     let (address, port) = (node.line_with("address "), node.line_with("port "));
     let (address, port) = (last_word(&address), last_word(&port));
 
