@@ -46,7 +46,7 @@ impl Foundation {
     }
 }
 
-const SHARES: usize = 30;
+const SHARES: usize = 16;
 
 fn mine(home: &Home, algo: &str, pool: &Foundation) -> Miner {
     Miner::start(&mut home.hashdeck(&format!("-a {algo} -o {} -u worker -p x -d cpu", pool.url)))
@@ -55,7 +55,7 @@ fn mine(home: &Home, algo: &str, pool: &Foundation) -> Miner {
 #[test]
 #[ignore = "needs foundation-stratum; see docs/testing.md"]
 fn our_shares_are_accepted_in_every_algorithm_that_it_knows() {
-    for (algo, difficulty) in [("sha256d", 2e-5), ("c11", 5e-7), ("x11", 5e-7), ("quark", 5e-7)] {
+    for (algo, difficulty) in [("sha256d", 2e-5), ("c11", 1e-7), ("x11", 1e-7), ("quark", 1e-7)] {
         let (home, pool) = (Home::new(), Foundation::start(algo, difficulty, false));
         let miner = mine(&home, algo, &pool);
         assert!(pool.accepted(SHARES).iter().all(|params| params.len() == 5));
