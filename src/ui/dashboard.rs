@@ -124,8 +124,8 @@ impl Dashboard {
     }
 
     pub fn observe(&mut self, snapshot: Arc<Snapshot>) {
-        // What was found before we began to watch is no news.
-        if self.snapshot.profile().is_some() {
+        // What was found before we began to watch is no news, and neither is what earns nothing.
+        if self.snapshot.profile().is_some() && !snapshot.practice {
             let (before, now) = (self.snapshot.shares, snapshot.uptime_seconds);
             if snapshot.shares.blocks > before.blocks {
                 self.cheer = Some((Find::Block, now + BLOCK_CHEER_SECONDS));

@@ -51,22 +51,19 @@ pub fn draw(buffer: &mut Buffer, mut area: Rect, view: &Dashboard, series: &Seri
     chart(Measure::Hashrate, "Hashrate").draw(buffer, area);
 }
 
-/// The recent hashrate of the present stint, from zero to its peak.
+/// The recent hashrate, each stint's from zero to its own peak.
 pub fn sparkline(series: Option<&Series>, width: u16) -> Line<'static> {
     // No full block, so that rows stay apart.
-    const BARS: [char; 6] = ['▁', '▂', '▃', '▄', '▅', '▆'];
+    const BARS: [&str; 6] = ["▁", "▂", "▃", "▄", "▅", "▆"];
     let span = f64::from(width) * SPARK_SECONDS_A_CELL;
     let samples = series.map(|series| series.samples(Measure::Hashrate, span, width.into())).unwrap_or_default();
-    let Some(&Some(Sample { stint, .. })) = samples.last() else { return Line::default() };
-    let rates: Vec<_> = samples.iter().map(|&sample| sample.filter(|sample| sample.stint == stint)?.value).collect();
-    let peak = rates.iter().flatten().fold(f64::MIN_POSITIVE, |peak, &rate| peak.max(rate));
-    let bar = |rate: &Option<f64>| match rate {
-        Some(rate) => {
-            Span::styled(String::from(BARS[(rate / peak * 5.0).round() as usize]), theme::algo(stint.algo).dim())
-        }
-        None => Span::styled("·", theme::BORDER),
+    let bar = |sample: &Option<Sample>| {
+        let Some(Sample { stint, value: Some(rate) }) = *sample else { return Span::styled("·", theme::BORDER) };
+        let alike = samples.iter().flatten().filter(|other| other.stint == stint);
+        let peak = alike.filter_map(|other| other.value).fold(f64::MIN_POSITIVE, f64::max);
+        Span::styled(BARS[(rate / peak * (BARS.len() - 1) as f64).round() as usize], theme::algo(stint.algo).dim())
     };
-    rates.iter().map(bar).collect()
+    samples.iter().map(bar).collect()
 }
 
 struct Chart<'a> {

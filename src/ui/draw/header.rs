@@ -116,8 +116,8 @@ fn draw_pool(buffer: &mut Buffer, mut area: Rect, snapshot: &Snapshot) {
     }
     let columns = (area.width / 3).clamp(FACT_COLUMNS, FACT_COLUMNS + 7);
     for (mut row, [first, second, third]) in area.rows().zip(rows) {
-        put(buffer, take_left(&mut row, columns), first);
-        put(buffer, take_left(&mut row, columns), second);
+        put(buffer, take_left(&mut row, columns + 2), first);
+        put(buffer, take_left(&mut row, columns - 2), second);
         put(buffer, row, third);
     }
 }

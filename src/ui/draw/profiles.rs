@@ -63,7 +63,7 @@ fn how_to_add(view: &Dashboard) -> String {
             format!("To add a profile, put one like this in {file} on that machine, and reload it there:")
         }
         (None, _) => "To add a profile, run `hashdeck init`, put one like this in the file that it writes, and start \
-                      hashdeck with no pool flags:"
+                      hashdeck without -o or --practice:"
             .into(),
     }
 }

@@ -116,6 +116,22 @@ fn a_block_is_celebrated_and_counted_apart_from_fruits() {
 }
 
 #[test]
+fn old_finds_and_practice_finds_are_counted_but_not_celebrated() {
+    let finder = |practice, found_at, seconds| {
+        let dashboard = watching(Access::Own, seconds, |second| {
+            let mut snapshot = Snapshot { practice, ..miner(1, 0, second) };
+            snapshot.shares.blocks = (second >= found_at).into();
+            snapshot
+        });
+        let screen = super::text(&after(dashboard, ""), 80, 24);
+        assert!(screen.contains("★ 1 block"), "{screen}");
+        screen.contains("BLOCK FOUND")
+    };
+    assert!(finder(false, 5, 10));
+    assert_eq!([finder(false, 0, 10), finder(true, 5, 10), finder(false, 5, 700)], [false; 3]);
+}
+
+#[test]
 fn a_rate_that_the_pool_does_not_bear_out_is_called_too_low() {
     let low = Estimate { hashrate: Hashrate(31e9), gap: -0.21, band: 0.06 };
     check_both("too_low", &after(rig(1, |snapshot| snapshot.trust.accepted = Some(low)), ""));
@@ -167,6 +183,8 @@ fn the_picker_and_the_help_lie_over_the_page() {
 #[test]
 fn a_farm_lists_its_rigs_with_claim_beside_proof() {
     check_both("farm", &after(watching(Access::Own, 100, |second| samples::farm(40, second)), "↓"));
+    let paused = watching(Access::Own, 10, |second| Snapshot { paused: true, ..samples::farm(0, second) });
+    check("farm_paused", &after(paused, ""));
     check("farm_empty", &after(watching(Access::Own, 10, |second| samples::farm(0, second)), ""));
     check("farm_end", &after(watching(Access::Own, 2, |second| samples::farm(5000, second)), "⇲"));
 }
