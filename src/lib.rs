@@ -9,6 +9,8 @@ pub mod device;
 pub mod engine;
 pub mod exit;
 pub mod feed;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod http_client;
 pub mod log;
 pub mod miner;

@@ -32,7 +32,7 @@ pub async fn serve(mut stream: TcpStream, snapshots: watch::Receiver<Arc<Snapsho
 }
 
 /// None for an unknown command, which includes whatever a browser can send.
-fn reply(request: &str, snapshot: &Snapshot) -> Option<String> {
+pub fn reply(request: &str, snapshot: &Snapshot) -> Option<String> {
     let mut words = request.trim_end_matches(['\r', '\n', '\0']).split('|');
     Some(match words.next()? {
         "summary" => summary(snapshot),

@@ -3,6 +3,8 @@
 mod access;
 mod ccminer;
 pub mod client;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod health;
 mod http;
 mod listener;

@@ -13,14 +13,18 @@ use crate::{
 const MASK: &str = "********";
 
 pub fn run(args: Args) -> Result<(), Fatal> {
-    let Draft { settings, farm, .. } = resolve::draft(&args)?;
+    super::print(&report(&args)?)
+}
+
+pub fn report(args: &Args) -> anyhow::Result<String> {
+    let Draft { settings, farm, .. } = resolve::draft(args)?;
     let mut report = Report::default();
     report.what_to_mine(&settings);
     report.devices(&settings);
     report.network(&settings.network);
     report.outputs(&settings, &farm);
     settings.log.warnings.iter().for_each(|warning| report.row("warning", warning));
-    super::print(&report.0)
+    Ok(report.0)
 }
 
 #[derive(Default)]

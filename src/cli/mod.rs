@@ -6,6 +6,8 @@ mod ccminer;
 mod check;
 mod devices;
 mod flags;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod hardware;
 mod hash;
 mod init;

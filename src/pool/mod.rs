@@ -3,6 +3,8 @@
 mod allowance;
 pub mod client;
 pub mod dial;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod job;
 mod link;
 pub mod node;

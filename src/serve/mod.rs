@@ -9,6 +9,8 @@ mod board;
 mod checker;
 mod claims;
 mod farm;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod limits;
 mod listener;
 mod practice;

@@ -53,7 +53,7 @@ pub fn padding(algo: Algo) -> [u8; 12] {
     }
 }
 
-fn parse(work: &Value, algo: Algo) -> Result<([u8; 180], Target), Error> {
+pub fn parse(work: &Value, algo: Algo) -> Result<([u8; 180], Target), Error> {
     let data: [u8; 192] = array(&work["data"], "the data")?;
     if !data.ends_with(&padding(algo)) {
         let other = if algo == Algo::Decred { Algo::DecredBlake256 } else { Algo::Decred };

@@ -5,6 +5,8 @@
 
 mod bitcoin;
 mod decred;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod outbox;
 mod rpc;
 mod saved;

@@ -51,7 +51,7 @@ async fn poll(node: &Node) -> Result<Infallible, Error> {
 }
 
 /// The header, the table's id, the fruit target and then the block target: not the order of a pool's job.
-fn parse(result: &[Value]) -> Result<Notify, Error> {
+pub fn parse(result: &[Value]) -> Result<Notify, Error> {
     if item(result, 1) == "" {
         return Err(Error::Unready("it is still building its table".into()));
     }

@@ -1,0 +1,32 @@
+//! Any config file and any flags, as far as `hashdeck check` goes. Nothing is run.
+
+use std::{ffi::OsString, path::Path};
+
+use clap::Parser;
+
+use super::{Cli, Command, ccminer, check, hash, usage};
+use crate::fuzz::assert_fit_to_show;
+
+/// The input is a config file, then perhaps a line of flags that starts with `hashdeck`.
+/// `scratch` is where the file is put, and the only one that is read.
+pub fn settings(input: &[u8], scratch: &Path) {
+    let flags_at = input.windows(10).rposition(|start| start == b"\nhashdeck ").unwrap_or(input.len());
+    let (file, flags) = (&input[..flags_at], String::from_utf8_lossy(&input[flags_at..]));
+    let mut arguments: Vec<_> = flags.trim_ascii().split(' ').map(OsString::from).collect();
+    arguments[0] = "hashdeck".into();
+    let _ = hash::hex_bytes(&flags, 16, "a seed");
+
+    let show =
+        |error: &anyhow::Error| assert_fit_to_show(&usage::safe_to_show(&format!("{error:#}")).replace('\n', ""));
+    let mut args = match Cli::try_parse_from(&arguments) {
+        Ok(Cli { command: None, mine }) => mine,
+        Ok(Cli { command: Some(Command::Check(args)), .. }) => *args,
+        Err(error) if error.use_stderr() => return show(&usage::explain(&error, &arguments)),
+        _ => return,
+    };
+    std::fs::write(scratch, file).unwrap();
+    args.shared.config = Some(scratch.into());
+    if let Err(error) = ccminer::other_command(&args).and_then(|_| check::report(&args)) {
+        show(&error);
+    }
+}

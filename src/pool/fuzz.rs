@@ -1,0 +1,104 @@
+//! A whole link against a pool that says anything at all.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    io::{AsyncWriteExt, DuplexStream},
+    sync::mpsc,
+    time::sleep,
+};
+
+pub use super::node::fuzz::node;
+use super::{
+    Event, Job, Link, Outcome, Request, Share,
+    dial::{Dial, Stream},
+};
+use crate::{
+    algo::{Algo, Candidate, Digest, Target},
+    config::{Network, Pool, PoolUrl, Profile},
+    fuzz::{assert_fit_to_show, for_algorithm},
+    units::Hashrate,
+};
+
+const PASSWORD: &str = "hunter2";
+/// A line that stands for time passing.
+const WAIT: &[u8] = b"wait\n";
+
+/// After the algorithm's name, the pool's lines. They go to whichever connection is the newest.
+pub fn pool(input: &[u8]) {
+    let Some((algo, lines)) = for_algorithm(input) else { return };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    runtime.block_on(async {
+        let (dialed, connections) = mpsc::unbounded_channel();
+        let dial: Dial = Arc::new(move |url, _| {
+            assert_eq!(url.host, "127.0.0.1", "a redirect led to a stranger");
+            let (ours, theirs) = tokio::io::duplex(1 << 20);
+            let _ = dialed.send(ours);
+            Box::pin(async { Ok(Box::new(theirs) as Stream) })
+        });
+        let pools = vec![Pool::new(PoolUrl::stratum(([127, 0, 0, 1], 1).into()), "user.rig", PASSWORD)];
+        let link = Link::open_with(&Profile { name: String::new(), algo, pools }, &Network::default(), dial);
+        let requests = link.requests.clone();
+        let speak = async {
+            say(lines, connections).await;
+            requests.send(Request::Close).unwrap();
+        };
+        tokio::join!(speak, own(link, algo));
+    });
+}
+
+async fn say(lines: &[u8], mut connections: mpsc::UnboundedReceiver<DuplexStream>) {
+    let mut connection = connections.recv().await.unwrap();
+    for line in lines.split_inclusive(|&byte| byte == b'\n') {
+        if line == WAIT {
+            sleep(Duration::from_secs(61)).await;
+        } else {
+            let _ = connection.write_all(line).await;
+            sleep(Duration::from_millis(1)).await;
+        }
+        while let Ok(newer) = connections.try_recv() {
+            connection = newer;
+        }
+    }
+}
+
+/// Finds a share on every job, and checks that each gets one verdict and that all text is fit to show.
+async fn own(mut link: Link, algo: Algo) {
+    let check = |text: &str| {
+        assert_fit_to_show(text);
+        assert!(!text.contains(PASSWORD), "{text}");
+    };
+    let mut in_hand = 0;
+    while let Some(event) = link.events.recv().await {
+        match event {
+            Event::Job(job) => {
+                in_hand += usize::from(link.requests.send(Request::Submit(share(job))).is_ok());
+                let _ = link.requests.send(Request::Hashrate(Hashrate(1e6)));
+                let _ = link.requests.send(Request::SuggestTarget(Target::DIFFICULTY_1));
+            }
+            Event::Verdict(verdict) => {
+                in_hand = in_hand.checked_sub(1).expect("a second verdict");
+                if let Outcome::Rejected(reason) | Outcome::Lost(reason) = verdict.outcome {
+                    check(&reason);
+                }
+            }
+            Event::Audit { id, audit } => {
+                let last = Candidate { nonce: audit.first + u64::from(audit.count - 1), variant: 0 };
+                assert_eq!(algo.layout().nonce(&audit.work.solved(last)), last.nonce);
+                let _ = link.requests.send(Request::Metahash { id, metahash: [0; 32] });
+            }
+            Event::NoJob(reason) | Event::GaveUp(reason) => check(&reason),
+            Event::Status(status) => status.pools.iter().for_each(|pool| check(&pool.detail)),
+        }
+    }
+    assert_eq!(in_hand, 0, "a share got no verdict");
+}
+
+/// A share whose made-up hash meets most targets.
+fn share(job: Arc<Job>) -> Share {
+    let extranonce = vec![7; job.template.extranonce_bytes()];
+    let work = job.work(&extranonce);
+    let solved = work.solved(Candidate { nonce: 1, variant: work.variants() - 1 });
+    let digest = Digest { layout: job.algo.layout(), bytes: std::array::from_fn(|index| u8::from(index == 24)) };
+    Share { job, extranonce, solved, digest, finder: 0, weight: 1.0 }
+}
