@@ -25,6 +25,13 @@ impl Engine {
             station.meter.record(batch.finished, batch.hashes);
             station.near_misses.add(batch.confirmed, batch.expected);
         }
+        if let Ok((job, received)) = &self.active.job
+            && job.serial == batch.job_serial
+            && station.job_serial.replace(job.serial) != Some(job.serial)
+        {
+            let wait = batch.began.saturating_duration_since(*received).as_secs_f64();
+            tracing::debug!("{}: began the new job after {:.1} ms", station.info.label(), wait * 1e3);
+        }
         if batch.link == self.active.number {
             self.active.count(batch.finished, batch.hashes);
             self.active.near_misses.add(batch.confirmed, batch.expected);

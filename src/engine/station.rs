@@ -32,6 +32,8 @@ pub struct Station {
     /// Hashes a second while it is busy.
     pub speed: f64,
     pub launch_size: u32,
+    /// The job of its latest launch.
+    pub job_serial: Option<u64>,
     /// Since the latest change of algorithm.
     pub meter: Meter,
     pub near_misses: Luck,
@@ -68,6 +70,7 @@ impl Station {
             shares,
             speed: 0.0,
             launch_size: 0,
+            job_serial: None,
             meter,
             near_misses,
             readings,

@@ -28,6 +28,8 @@ pub struct Purpose {
 pub struct Batch {
     pub link: u64,
     pub algo: Algo,
+    pub job_serial: u64,
+    pub began: Instant,
     pub finished: Instant,
     pub hashes: u64,
     /// Candidates that were right, and how many there should be on average.
@@ -75,6 +77,8 @@ impl Purpose {
         Batch {
             link: self.assignment.link,
             algo: launch.work.algo,
+            job_serial: self.assignment.job.serial,
+            began: finished - scanned.busy,
             finished,
             hashes: scanned.hashes,
             confirmed: confirmed.len() as u64,

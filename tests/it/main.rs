@@ -10,12 +10,12 @@ mod miner;
 #[allow(dead_code)]
 #[path = "../../src/pool/node/tests/mock.rs"]
 mod mock_node;
+#[cfg(target_os = "linux")]
+mod packages;
 mod ptx;
 mod samples;
 mod screens;
 mod solo;
-#[cfg(target_os = "linux")]
-mod packages;
 #[cfg(target_os = "linux")]
 mod standin;
 mod steering;

@@ -4,7 +4,6 @@ use std::process::Command;
 
 use hashdeck::algo::{Algo, Layout};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use crate::{
     harness::{Home, run},
@@ -83,12 +82,11 @@ pub fn reports_every_nonce(hashdeck: Launcher<'_>, algo: Algo, count: u64) {
 
 /// `--seeds FILE` for the vectors' second table.
 pub fn seeds_flag(home: &Home) -> String {
-    let label = text(&vectors::load("truehash")["tables"]["updated_a"]["seed_label"]).to_owned();
-    let seed = |index: u32| {
-        hex::encode(&Sha256::new().chain_update(&label).chain_update(index.to_be_bytes()).finalize()[..16])
-    };
     // As Notepad would save it.
-    let file = format!("\u{feff}{}\r\n\r\n", (0..10_240).map(seed).collect::<Vec<_>>().join("\r\n"));
+    let file = format!(
+        "\u{feff}{}\r\n\r\n",
+        vectors::truehash_seeds().iter().map(hex::encode).collect::<Vec<_>>().join("\r\n")
+    );
     format!("--seeds {}", home.write("seeds.txt", file).display())
 }
 

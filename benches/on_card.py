@@ -1,0 +1,220 @@
+#!/usr/bin/env python3
+"""Times what surrounds the kernels on a real card, through the built binary and loopback pools.
+
+Usage: benches/on_card.py PATH_TO_HASHDECK [starts] [switches] [jobs]
+"""
+
+import contextlib
+import json
+import os
+import random
+import re
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import urllib.request
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+ALGOS = ["sha256d", "decred", "decred-blake256", "c11", "x11", "quark", "truehash"]
+TOKEN = "a-token-for-the-benchmark"
+Snapshot = dict[str, Any]
+
+
+class Miner:
+    """A headless miner, its log and its HTTP API."""
+
+    def __init__(self, binary: str, flags: str, **environment: str) -> None:
+        command = [binary, *f"{flags} -D -b 0 --http 127.0.0.1:0 --token {TOKEN}".split()]
+        self.began = time.monotonic()
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
+        )
+        self.lines: list[str] = []
+        threading.Thread(
+            target=lambda: self.lines.extend(self.process.stdout or []), daemon=True
+        ).start()
+        wait_for(lambda: self.logged(r"HTTP API listening on (\S+)"))
+        self.address = self.logged(r"HTTP API listening on (\S+)")[0]
+
+    def __enter__(self) -> "Miner":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        self.process.wait()
+
+    def logged(self, pattern: str) -> list[str]:
+        return re.findall(pattern, "".join(self.lines))
+
+    def call(self, path: str, body: bytes | None = None) -> bytes:
+        request = urllib.request.Request(
+            f"http://{self.address}/api/v1/{path}", body, {"Authorization": f"Bearer {TOKEN}"}
+        )
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+            return bytes(reply.read())
+
+    def snapshot(self) -> Snapshot:
+        return dict(json.loads(self.call("snapshot")))
+
+    def switch(self, profile: int) -> float:
+        """Waits for the first launch on the new profile, and returns the milliseconds that the switch took."""
+        switched, began = (
+            r"switched to .* in (\d+) ms",
+            r"switched to [^\n]*\n(?:.*\n)*?.*new job after ([\d.]+) ms",
+        )
+        self.lines.clear()
+        self.call("command", json.dumps({"command": "switch", "profile": profile}).encode())
+        wait_for(lambda: self.logged(began))
+        return float(self.logged(switched)[0])
+
+    def cpu_seconds(self) -> float:
+        """Of the miner and its cards' processes."""
+        seconds = 0.0
+        for thread in Path("/proc").glob("[0-9]*/task/*"):
+            with contextlib.suppress(OSError):
+                status = (thread / "status").read_text()
+                if re.search(rf"^(Tgid|PPid):\s+{self.process.pid}$", status, re.M):
+                    seconds += int((thread / "schedstat").read_text().split()[0]) / 1e9
+        return seconds
+
+
+def wait_for(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(0.003)
+
+
+def spread(values: list[float]) -> str:
+    values = sorted(values)
+    return f"median {statistics.median(values):.0f}, p99 {values[len(values) * 99 // 100]:.0f}, most {values[-1]:.0f}"
+
+
+def starts(binary: str) -> None:
+    """From the start of the process to the first launch, with an empty and then a filled kernel cache."""
+    for algo in ("sha256d", "decred", "c11", "quark", "truehash"):
+        with tempfile.TemporaryDirectory() as cache:
+            for kind in ("cold", "warm"):
+                with Miner(binary, f"--practice -a {algo}", CUDA_CACHE_PATH=cache) as miner:
+                    wait_for(lambda: miner.logged("began the new job"))
+                    print(f"start {algo} {kind}: {time.monotonic() - miner.began:.2f} s")
+
+
+def switches(binary: str) -> None:
+    """First uses with an empty kernel cache, and then 200 switches."""
+    with (
+        tempfile.TemporaryDirectory() as cache,
+        Miner(binary, "--practice", CUDA_CACHE_PATH=cache) as miner,
+    ):
+        wait_for(lambda: miner.logged("accepted"))
+        for profile, algo in list(enumerate(ALGOS))[1:]:
+            time.sleep(0.7)
+            meanwhile: list[Snapshot] = []
+            watcher = threading.Thread(target=watch_old_work, args=(miner, profile, meanwhile))
+            watcher.start()
+            milliseconds = miner.switch(profile)
+            watcher.join()
+            rates = [rate(snapshot) for snapshot in meanwhile]
+            states = {snapshot["devices"][0]["state"] for snapshot in meanwhile}
+            print(
+                f"first use of {algo}: {milliseconds:.0f} ms; {states}; old work {rates[0]} to {rates[-1]} MH/s"
+            )
+        times, memory = [], []
+        for turn in range(200):
+            times.append(miner.switch(turn % len(ALGOS)))
+            time.sleep(0.04)
+            if turn % 40 == 39:
+                memory.append(miner.snapshot()["devices"][0]["sensors"]["memory_used_bytes"] >> 20)
+        print(
+            f"200 switches, ms: {spread(times)}; card memory, MiB: {memory}; {books(miner.snapshot())}"
+        )
+
+
+def watch_old_work(miner: Miner, profile: int, snapshots: list[Snapshot]) -> None:
+    while (snapshot := miner.snapshot())["active"] != profile or not snapshots:
+        snapshots.append(snapshot)
+        time.sleep(0.1)
+
+
+def rate(snapshot: Snapshot) -> float:
+    return round(float(snapshot["hashrate"]["ten_seconds"] or 0) / 1e6, 1)
+
+
+def books(snapshot: Snapshot) -> str:
+    return f"{snapshot['shares']}, verify failures {snapshot['devices'][0]['verify_failures']}"
+
+
+def serve_jobs(listener: socket.socket, difficulty: float) -> None:
+    """Sends ten jobs a second, each with 14 branches and a coinbase of 100 kB, and accepts every share."""
+    connection, _ = listener.accept()
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    writing = threading.Lock()
+
+    def send(**message: object) -> None:
+        with writing:
+            connection.sendall(json.dumps(message).encode() + b"\n")
+
+    def answer() -> None:
+        for call in map(json.loads, connection.makefile()):
+            results = {
+                "mining.subscribe": [None, "01020304", 4],
+                "mining.configure": {"version-rolling": False},
+            }
+            send(id=call["id"], result=results.get(call["method"], True), error=None)
+
+    threading.Thread(target=answer, daemon=True).start()
+    send(method="mining.set_difficulty", params=[difficulty])
+    for job in range(1000):
+        coinbase, branches = os.urandom(50_000).hex(), [os.urandom(32).hex() for _ in range(14)]
+        params = [
+            str(job),
+            "00" * 32,
+            coinbase,
+            coinbase,
+            branches,
+            "20000000",
+            "1705ae3a",
+            "647025b5",
+            False,
+        ]
+        try:
+            send(method="mining.notify", params=params)
+        except OSError:
+            return
+        time.sleep(random.uniform(0.05, 0.15))
+
+
+def jobs(binary: str) -> None:
+    """Mining on large and frequent jobs, at a very high and a very low difficulty."""
+    for algo, difficulty in (("sha256d", 1e15), ("x11", 1e-9)):
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            threading.Thread(target=serve_jobs, args=(listener, difficulty), daemon=True).start()
+            with Miner(
+                binary, f"-a {algo} -o 127.0.0.1:{listener.getsockname()[1]} -u rig"
+            ) as miner:
+                wait_for(lambda: miner.logged("began the new job"))
+                time.sleep(1)
+                miner.lines.clear()
+                before = miner.cpu_seconds()
+                time.sleep(10)
+                share, snapshot = (miner.cpu_seconds() - before) / 10, miner.snapshot()
+                waits = list(map(float, miner.logged(r"new job after ([\d.]+) ms")))
+        print(
+            f"{algo} at difficulty {difficulty}: {rate(snapshot)} MH/s, {share:.2%} of a core, {books(snapshot)}"
+        )
+        print(f"  {len(waits)} new jobs, ms: {spread(waits)}")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    for benchmark in (starts, switches, jobs):
+        if benchmark.__name__ in sys.argv[2:] or len(sys.argv) == 2:
+            benchmark(sys.argv[1])
