@@ -8,6 +8,7 @@ mod decred;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod outbox;
+mod rivals;
 mod rpc;
 mod saved;
 mod submission;
@@ -30,7 +31,8 @@ use tokio::{
 };
 
 use self::{
-    outbox::{Outbox, Rivals},
+    outbox::Outbox,
+    rivals::Rivals,
     rpc::{Error, Rpc},
     submission::Submission,
     template::Bodies,
@@ -138,13 +140,16 @@ impl Node {
     }
 
     async fn submit_block(&self, share: &Share) -> Answer {
-        // A TrueChain header stands for its parent.
-        let parent = share.job.template.previous().unwrap_or_else(|| std::array::from_fn(|index| share.solved[index]));
-        let Some(_place) = self.rivals.enter(parent) else { return Answer::Stale };
-        match Submission::of(share, &self.bodies) {
+        let parent = share.job.template.previous();
+        // TrueChain shows no parent, but has one header for all.
+        let header = || std::array::from_fn(|index| share.solved[index]);
+        let Some(_place) = self.rivals.enter(parent.unwrap_or_else(header)) else { return Answer::Stale };
+        let answer = match Submission::of(share, &self.bodies) {
             Ok(block) => self.outbox.deliver(share, block).await,
             Err(error) => Answer::Lost(error.to_string()),
-        }
+        };
+        let came_second = answer == Answer::Accepted && parent.is_some_and(|parent| !self.rivals.is_first(parent));
+        if came_second { Answer::Stale } else { answer }
     }
 
     /// TrueChain's fruits come by the hundred and are stale within seconds, so each gets one try.

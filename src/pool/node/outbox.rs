@@ -6,7 +6,7 @@
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -30,7 +30,6 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// By then the chain has moved on. The file still waits for the next session.
 const PERSISTENCE: Duration = Duration::from_secs(3600);
-const MOST_RIVALS: usize = 4;
 
 /// One for each node and algorithm, for the life of the process.
 pub struct Outbox {
@@ -142,21 +141,6 @@ impl Outbox {
 
     fn rpc(&self) -> Arc<Rpc> {
         lock(&self.rpc).clone()
-    }
-}
-
-/// The parents of the blocks in hand. Only one child of each can win, and a test network yields thousands a
-/// second, each of them megabytes.
-#[derive(Default)]
-pub struct Rivals(Mutex<Vec<Weak<[u8; 32]>>>);
-
-impl Rivals {
-    /// A place that is held until it is dropped, unless this parent has enough children in hand.
-    pub fn enter(&self, parent: [u8; 32]) -> Option<Arc<[u8; 32]>> {
-        let (mut held, place) = (lock(&self.0), Arc::new(parent));
-        held.retain(|other| other.strong_count() > 0);
-        let rivals = held.iter().filter_map(Weak::upgrade).filter(|other| *other == place).count();
-        (rivals < MOST_RIVALS).then_some(place).inspect(|place| held.push(Arc::downgrade(place)))
     }
 }
 

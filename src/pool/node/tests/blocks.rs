@@ -115,6 +115,16 @@ async fn a_flood_of_blocks_on_one_parent_sends_only_a_few_at_a_time() {
     assert_eq!(node.calls("submitblock").len(), 5);
 }
 
+#[tokio::test]
+async fn a_second_block_on_one_parent_is_stale_even_if_the_node_takes_it() {
+    let node = node(|_| None).await;
+    let mut mining = Rig::new(Algo::Sha256d, &node).mine();
+    let job = mining.job().await;
+    for (block, answer) in blocks(&job).zip([Answer::Accepted, Answer::Stale]) {
+        assert_eq!(mining.submit(block).await, answer);
+    }
+}
+
 #[test]
 fn refused_blocks_do_not_pile_up() {
     let folder = tempfile::tempdir().unwrap();
