@@ -1,6 +1,6 @@
 //! A node on loopback that answers from a script. The binary's tests and the benchmark use it too.
 
-use std::{io, net::SocketAddr, sync::Arc};
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::body::{Body, Bytes};
 use hyper::{Request, Response, body::Incoming, server::conn::http1, service::service_fn};
@@ -12,6 +12,8 @@ use tokio::{
     sync::watch,
 };
 use tokio_rustls::TlsAcceptor;
+
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Debug)]
 pub struct Call {
@@ -73,7 +75,9 @@ impl MockNode {
     /// Waits until `count` calls have matched, and returns the last of them.
     pub async fn called(&self, count: usize, matches: impl Fn(&Call) -> bool) -> Call {
         let nth = |calls: &Vec<Call>| calls.iter().filter(|call| matches(call)).nth(count - 1).cloned();
-        nth(&self.calls.clone().wait_for(|calls| nth(calls).is_some()).await.unwrap()).unwrap()
+        let mut calls = self.calls.clone();
+        let made = tokio::time::timeout(PATIENCE, calls.wait_for(|calls| nth(calls).is_some())).await;
+        nth(&made.expect("the call never came").unwrap()).unwrap()
     }
 }
 

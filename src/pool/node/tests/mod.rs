@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::{mpsc, watch};
 
-use self::mock::{Call, MockNode, Reply, willing};
+use self::mock::{Call, MockNode, PATIENCE, Reply, willing};
 use crate::{
     algo::{Algo, Candidate},
     config::{Network, Pool, address},
@@ -23,7 +23,6 @@ use crate::{
     vectors,
 };
 
-const PATIENCE: Duration = Duration::from_secs(120);
 /// The mock gives an address back as its script.
 const PAYOUT: &str = "0014dcc533e32f563c5c3ce692cf2d1203568323a5a8";
 
