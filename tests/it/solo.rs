@@ -9,7 +9,7 @@ use tokio::{runtime::Runtime, sync::watch};
 use crate::{
     harness::{Home, Running, poll},
     miner::Miner,
-    mock_node::{MockNode, Reply, willing},
+    mock_node::{Call, MockNode, Reply, willing},
     vectors,
 };
 
@@ -73,16 +73,40 @@ fn neither_a_proxy_in_the_environment_nor_busy_api_ports_get_in_the_way() {
     assert!(bystander.accept().is_err());
 }
 
+/// A dcrd with easy work, and that work's data.
+fn dcrd(runtime: &Runtime) -> (MockNode, Vec<u8>) {
+    let mut data = vectors::bytes(&vectors::load("stratum")["getwork"][1]["result"]["data"]);
+    data[116..120].copy_from_slice(&EASY_BITS.to_le_bytes());
+    let least_first: Vec<u8> = Target::from_bits(EASY_BITS).unwrap().to_be_bytes().into_iter().rev().collect();
+    let work = json!({ "data": hex::encode(&data), "target": hex::encode(least_first) });
+    let script = move |call: &Call| Reply::Result(if call.params[0].is_null() { work.clone() } else { json!(true) });
+    (runtime.block_on(MockNode::start(script)), data)
+}
+
+#[test]
+fn a_farm_server_takes_its_rigs_blocks_to_its_node() {
+    let (runtime, home, template) = (Runtime::new().unwrap(), Home::new(), easy_template());
+    let bitcoind = runtime.block_on(MockNode::start(move |call| willing(call, &template)));
+    for (algo, flags, node) in [(Algo::Sha256d, "--payout 51", bitcoind), (Algo::Decred, "", dcrd(&runtime).0)] {
+        let flags = format!("-a {algo} -o http://me:x@{} {flags} -b 0 --http 0", node.address);
+        let server = Running::start(&mut home.hashdeck(&format!("serve --listen 127.0.0.1:0 {flags}")));
+        let serving = server.line_with("Serving");
+        let url = serving.split(' ').find(|word| word.starts_with("stratum+tcp")).unwrap();
+        let _rig = Running::start(&mut home.hashdeck(&format!("-a {algo} -o {url} -u rig -d cpu -b 0 --http 0")));
+        let is_block = |call: &Call| call.params[0].as_str().is_some_and(|hex| hex.len() > 160);
+        let block = vectors::bytes(&runtime.block_on(node.called(1, is_block)).params[0]);
+        let digest = algo.hash(&block[..algo.layout().header_bytes()], None);
+        assert!(digest.score(0) <= Target::from_bits(EASY_BITS).unwrap());
+        if algo == Algo::Sha256d {
+            assert!(bitcoin::consensus::deserialize::<bitcoin::Block>(&block).unwrap().check_merkle_root());
+        }
+    }
+}
+
 #[test]
 fn decred_work_comes_back_solved_and_otherwise_untouched() {
     let (runtime, home, target) = (Runtime::new().unwrap(), Home::new(), Target::from_bits(EASY_BITS).unwrap());
-    let mut data = vectors::bytes(&vectors::load("stratum")["getwork"][1]["result"]["data"]);
-    data[116..120].copy_from_slice(&EASY_BITS.to_le_bytes());
-    let least_first: Vec<u8> = target.to_be_bytes().into_iter().rev().collect();
-    let work = json!({ "data": hex::encode(&data), "target": hex::encode(least_first) });
-    let node = runtime.block_on(MockNode::start(move |call| {
-        Reply::Result(if call.params[0].is_null() { work.clone() } else { json!(true) })
-    }));
+    let (node, data) = dcrd(&runtime);
     let miner = Miner::start(&mut home.hashdeck(&format!("-a decred -o http://me:x@{} -d cpu", node.address)));
     miner.until(|snapshot| snapshot.shares.blocks > 0);
     let solved = vectors::bytes(&runtime.block_on(node.called(1, |call| call.params[0].is_string())).params[0]);

@@ -19,7 +19,11 @@ use super::{
 };
 use crate::{
     algo::{Algo, Target, Targets},
-    pool::{Job, Template, field, session::Report, wire::Malformed},
+    pool::{
+        Job, Template, field,
+        session::Report,
+        wire::{Malformed, stratum::VERSION_MASK},
+    },
 };
 
 const GET_TEMPLATE: &str = "getblocktemplate";
@@ -30,8 +34,6 @@ const POLL_PAUSE_WITHOUT_LONG_POLL: Duration = Duration::from_secs(1);
 const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(3600);
 /// Enough for a farm server to split among its rigs.
 const EXTRANONCE_BYTES: usize = 8;
-/// The lowest three of the version bits that BIP 320 gives to miners, which are all that the kernel needs.
-const VERSION_MASK: u32 = 0xe000;
 
 struct Follower<'a> {
     node: &'a Node,

@@ -1,7 +1,5 @@
 //! dcrd's `getwork` and TrueChain's `etrue_getWork`.
 
-use sha2::{Digest as _, Sha256};
-
 use super::*;
 use crate::{
     algo::{Target, Targets, truehash::SEEDS},
@@ -70,9 +68,9 @@ fn truechain_work(table: &str, fruit_target: &str) -> Reply {
     Reply::Result(json!([HEADER, id, fruit_target, BLOCK_TARGET]))
 }
 
-fn seeds(label: &str, count: usize) -> Reply {
-    let seed = |index: u32| Sha256::new().chain_update(label).chain_update(index.to_be_bytes()).finalize();
-    Reply::Result((0..count as u32).map(|index| format!("0x{}", hex::encode(&seed(index)[..16]))).collect())
+/// The first seeds of the table `updated_a`.
+fn seeds(count: usize) -> Reply {
+    Reply::Result(vectors::truehash_seeds()[..count].iter().map(|seed| format!("0x{}", hex::encode(seed))).collect())
 }
 
 async fn truechain(work: Reply, seeds: Reply) -> (watch::Sender<Reply>, MockNode) {
@@ -98,7 +96,7 @@ async fn a_truechain_fruit_and_the_hashrate_go_out_in_the_nodes_form() {
 
 #[tokio::test]
 async fn truechain_mining_waits_for_work_and_goes_on_through_a_change_of_table() {
-    let (change, node) = truechain(Reply::Error(-32000, "mining not ready"), seeds("truehash-test-a0", SEEDS)).await;
+    let (change, node) = truechain(Reply::Error(-32000, "mining not ready"), seeds(SEEDS)).await;
     let mut mining = Rig::new(Algo::TrueHash, &node).mine();
     assert!(mining.idle().await.ends_with("mining not ready"));
     change.send_replace(Reply::Result(json!([HEADER, "", FRUIT_TARGET, BLOCK_TARGET])));
@@ -115,8 +113,8 @@ async fn truechain_mining_waits_for_work_and_goes_on_through_a_change_of_table()
 #[tokio::test]
 async fn wrong_short_or_missing_seeds_give_no_job() {
     for (seeds, words) in [
-        (seeds("other", SEEDS), "do not make the job's TrueHash table"),
-        (seeds("other", 100), "100 seeds instead of 10240"),
+        (seeds(SEEDS), "do not make the job's TrueHash table"),
+        (seeds(100), "100 seeds instead of 10240"),
         (Reply::Result(Value::Null), "etrue_getDataset is empty"),
     ] {
         let work = json!([HEADER, format!("0x{}", "11".repeat(32)), FRUIT_TARGET, BLOCK_TARGET]);

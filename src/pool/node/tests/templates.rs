@@ -95,7 +95,7 @@ async fn a_solved_job_goes_back_as_a_whole_block_that_pays_the_payout() {
     let node = node(|_| None).await;
     let mut mining = Rig::new(Algo::Sha256d, &node).mine();
     let job = mining.job().await;
-    assert_eq!((job.height, job.version_mask), (Some(511), 0xe000));
+    assert_eq!((job.height, job.work(&[0; 8]).versions.len()), (Some(511), crate::algo::ROLLED_VERSIONS));
     assert_eq!(mining.submit(solve(&job)).await, Answer::Accepted);
     let block: Block = deserialize_hex(node.calls("submitblock")[0].params[0].as_str().unwrap()).unwrap();
     assert!(block.check_merkle_root() && block.check_witness_commitment());
