@@ -1,10 +1,11 @@
-//! A bound on how often a pool can make us do something.
+//! A bound on how often a peer can make us do something.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 /// Time as credit: it builds up to a limit, and each use spends some. A use may overdraw it.
+#[derive(Debug)]
 pub struct Allowance {
     burst: Duration,
     /// When all that was spent so far is earned back.

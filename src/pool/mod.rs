@@ -1,6 +1,6 @@
 //! Where jobs come from and shares go: pools and nodes, behind one [`Link`].
 
-mod allowance;
+pub mod allowance;
 pub mod client;
 pub mod dial;
 #[cfg(any(test, fuzzing))]

@@ -18,6 +18,8 @@ use crate::{
 };
 
 const MOST_ROUNDS: usize = 32;
+/// How long a job stays open once there is a newer one. A node's job holds on to megabytes of transactions.
+const SUPERSEDED: Duration = Duration::from_secs(90);
 /// For this long after a job is void, its shares are still taken: the rig could not have known, and they prove
 /// its rate as well as any.
 const LATE: Duration = Duration::from_secs(10);
@@ -39,7 +41,8 @@ pub struct Offer {
     pub round: Arc<Round>,
     /// The upstream's latest job with the round's headers.
     pub job: Arc<Job>,
-    void_since: Option<Instant>,
+    /// None while it is the latest.
+    open_until: Option<Instant>,
 }
 
 /// One family of headers, as rigs see it.
@@ -61,8 +64,7 @@ impl Board {
 
     /// The latest job that passes `test`, unless it is too late for it.
     pub fn find(&self, now: Instant, test: impl Fn(&Round) -> bool) -> Option<&Offer> {
-        let offer = self.offers.iter().rfind(|offer| test(&offer.round))?;
-        offer.void_since.is_none_or(|since| now - since < LATE).then_some(offer)
+        self.offers.iter().rfind(|offer| test(&offer.round)).filter(|offer| offer.is_open(now))
     }
 
     pub fn post(&mut self, job: Arc<Job>, now: Instant) -> Result<(), Unsplittable> {
@@ -72,11 +74,11 @@ impl Board {
             Some(repeated) => repeated.round,
             None => Arc::new(Round::new(number, &job, split, now)),
         };
-        if job.clean || self.epoch == 0 {
-            self.epoch += 1;
-            self.offers.iter_mut().for_each(|offer| _ = offer.void_since.get_or_insert(now));
-        }
-        self.offers.push(Offer { round, job, void_since: None });
+        self.epoch += u64::from(job.clean || self.epoch == 0);
+        let end = now + if job.clean { LATE } else { SUPERSEDED };
+        self.offers.retain(|offer| offer.is_open(now));
+        self.offers.iter_mut().for_each(|offer| offer.open_until = Some(end.min(offer.open_until.unwrap_or(end))));
+        self.offers.push(Offer { round, job, open_until: None });
         self.offers.drain(..self.offers.len().saturating_sub(MOST_ROUNDS));
         Ok(())
     }
@@ -90,6 +92,10 @@ impl Offer {
 
     pub fn extranonce(&self, slot: u16) -> Option<Extranonce> {
         self.round.split.extranonce(self.job.algo, &self.round.template, slot)
+    }
+
+    fn is_open(&self, now: Instant) -> bool {
+        self.open_until.is_none_or(|end| now < end)
     }
 }
 

@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     net::IpAddr,
     sync::{Arc, Mutex},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 pub const LINE_BYTES: usize = 4096;
@@ -15,32 +15,9 @@ pub const LOGIN_TIME: Duration = Duration::from_secs(10);
 /// A rig that takes nothing from its socket for this long is dropped.
 pub const WRITE_TIME: Duration = Duration::from_secs(10);
 /// For all requests but good shares, which the difficulty keeps in check.
-pub const REQUESTS_PER_SECOND: f64 = 20.0;
-pub const REQUEST_BURST: f64 = 200.0;
-
-/// A token bucket.
-#[derive(Debug)]
-pub struct Allowance {
-    per_second: f64,
-    burst: f64,
-    left: f64,
-    at: Instant,
-}
-
-impl Allowance {
-    pub fn new(per_second: f64, burst: f64, now: Instant) -> Self {
-        Self { per_second, burst, left: burst, at: now }
-    }
-
-    /// Whether there was one to take.
-    pub fn take(&mut self, now: Instant) -> bool {
-        self.left = self.burst.min(self.left + self.per_second * (now - self.at).as_secs_f64());
-        self.at = now;
-        let granted = self.left >= 1.0;
-        self.left -= f64::from(granted);
-        granted
-    }
-}
+pub const REQUESTS_PER_SECOND: u32 = 20;
+/// This long's worth of them may come at once.
+pub const REQUEST_BURST: Duration = Duration::from_secs(10);
 
 /// Counts connections, in all and of strangers by address.
 #[derive(Clone, Debug, Default)]
@@ -95,14 +72,6 @@ impl Drop for Ticket {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn an_allowance_gives_its_burst_and_then_its_rate() {
-        let start = Instant::now();
-        let mut allowance = Allowance::new(2.0, 5.0, start);
-        let mut taken_at = |seconds| (0..99).filter(|_| allowance.take(start + Duration::from_secs(seconds))).count();
-        assert_eq!([0, 1, 1000].map(&mut taken_at), [5, 2, 5]);
-    }
 
     #[test]
     fn strangers_from_one_address_leave_room_for_others() {

@@ -101,13 +101,15 @@ impl Report {
         // In practice nothing is upstream, and the shares that count are the rigs'.
         let shares = if self.practice { rig_shares } else { self.profile.shares };
         let [ten_seconds, one_minute, fifteen_minutes] = WINDOWS.map(|window| self.rate_over(window));
+        // As in the miner, the longer windows are unknown until they are full.
+        let (one_minute, fifteen_minutes) = (one_minute.filter(|_| uptime >= WINDOWS[1]), fifteen_minutes.filter(|_| uptime >= WINDOWS[2]));
         Snapshot {
             practice: self.practice,
             profiles: vec![ProfileStatus { shares, active_seconds: uptime.as_secs_f64(), ..self.profile.clone() }],
             paused,
             notice: self.notice.filter(|(at, _)| now - *at < NOTICE_TIME).map(|(_, notice)| notice.into()),
             link: self.link.clone(),
-            job: offer.map(|offer| job_status(offer, one_minute, now)),
+            job: offer.map(|offer| job_status(offer, one_minute.or(ten_seconds), now)),
             waiting_seconds: self.waiting.as_secs_f64(),
             hashrate: Rates { ten_seconds, one_minute, fifteen_minutes },
             trust: self.trust(&rigs),
@@ -161,5 +163,31 @@ fn job_status(Offer { job, round, .. }: &Offer, rate: Option<Hashrate>, now: Ins
         seconds_per_share: rate.filter(|rate| rate.0 > 0.0).map(|rate| (rate.0 * chance).recip()),
         version_rolling: job.version_mask != 0,
         ..JobStatus::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::snapshot::Estimate;
+
+    #[test]
+    fn rigs_are_ranked_by_standing_and_then_by_what_they_fail_to_deliver() {
+        let rig = |standing, rejected, gap| RigStatus {
+            standing,
+            shares: ShareCounts { accepted: 10, rejected, ..ShareCounts::default() },
+            proven: Some(Estimate { hashrate: Hashrate(1.0), gap, band: 0.1 }),
+            ..RigStatus::default()
+        };
+        let rigs = [
+            rig(Standing::Quarantined, 0, 0.0),
+            rig(Standing::Flagged, 0, 0.0),
+            rig(Standing::Silent, 0, 0.0),
+            rig(Standing::Good, 9999, -1.0),
+            rig(Standing::Good, 0, -0.3),
+            rig(Standing::Good, 1, 0.0),
+            rig(Standing::Good, 0, -0.09),
+        ];
+        assert!(rigs.iter().map(worst_first).is_sorted_by(|a, b| a < b));
     }
 }

@@ -1,14 +1,14 @@
 //! What the rigs' sessions share. Its locks are held only to look something up or copy it.
 
-use std::{fmt, sync::Mutex, time::Instant};
+use std::{fmt, sync::Mutex, time::Duration};
 
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, time::Instant};
 
-use super::{checker::Checker, limits::Allowance, roster::Roster, seen::Seen, split::Slots};
+use super::{checker::Checker, roster::Roster, seen::Seen, split::Slots};
 use crate::{
     algo::Algo,
     config::Secret,
-    pool::{Request, Share},
+    pool::{Request, Share, allowance::Allowance},
 };
 
 /// Enough to catch a rig that claims twice its rate in half a minute, and nearly always within one.
@@ -17,8 +17,8 @@ const PRACTICE_SHARES_PER_SECOND: f64 = 1.0;
 /// Twenty minutes of the most that a pool is sent, in about a megabyte.
 const REMEMBERED_SHARES: usize = 57_344;
 /// So that a storm of connections does not wash everything else out of the log.
-const NOTES_PER_SECOND: f64 = 1.0;
-const NOTE_BURST: f64 = 50.0;
+const NOTE_SPACING: Duration = Duration::from_secs(1);
+const NOTE_BURST: Duration = Duration::from_secs(50);
 
 #[derive(Debug)]
 pub struct Server {
@@ -61,7 +61,7 @@ impl Server {
             shares_per_second: FARM_SHARES_PER_SECOND,
             password,
             checker: Some(Checker::start()?),
-            notes: Some(Mutex::new(Allowance::new(NOTES_PER_SECOND, NOTE_BURST, Instant::now()))),
+            notes: Some(Mutex::new(Allowance::new(NOTE_BURST))),
             ..Self::practice(algo, upstream)
         })
     }
@@ -78,7 +78,7 @@ impl Server {
 
     /// Logs the comings and goings of rigs.
     pub fn note(&self, text: fmt::Arguments<'_>) {
-        if self.notes.as_ref().is_some_and(|notes| notes.lock().unwrap().take(Instant::now())) {
+        if self.notes.as_ref().is_some_and(|notes| notes.lock().unwrap().spend(NOTE_SPACING, Instant::now())) {
             tracing::info!("{text}");
         }
     }

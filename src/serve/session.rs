@@ -3,11 +3,11 @@
 mod stratum;
 mod truechain;
 
-use std::{net::SocketAddr, sync::Arc, time::Instant};
+use std::{net::SocketAddr, sync::Arc, time::{Duration, Instant}};
 
 use super::{
     board::{Board, Offer},
-    limits::{self, Allowance},
+    limits,
     rig::{Rejection, Rig},
     roster::QUARANTINE,
     server::Server,
@@ -15,7 +15,7 @@ use super::{
 use crate::{
     algo::Digest,
     pool::{
-        Job, Share, Template, field,
+        Job, Share, Template, allowance::Allowance, field,
         wire::{self, Message, audit, stratum::Dialect},
     },
     snapshot::{RigStatus, Standing},
@@ -67,7 +67,7 @@ impl Session {
             out: String::new(),
             address,
             board,
-            requests: Allowance::new(limits::REQUESTS_PER_SECOND, limits::REQUEST_BURST, now),
+            requests: Allowance::new(limits::REQUEST_BURST),
             agent: String::new(),
             stratum: Dialect::of(server.algo).map(stratum::State::new),
             member: None,
@@ -92,8 +92,8 @@ impl Session {
             Some(method) if !message.answers => self.truechain_call(method, &message, now)?,
             _ => self.metahash(&message, now),
         };
-        if handled != Handled::GoodShare && !self.requests.take(now) {
-            let most = limits::REQUESTS_PER_SECOND;
+        let most = limits::REQUESTS_PER_SECOND;
+        if handled != Handled::GoodShare && !self.requests.spend(Duration::from_secs(1) / most, now.into()) {
             return Err(self.dismiss(format!("too many requests: the limit is {most} a second, good shares aside")));
         }
         self.update_rig(now)

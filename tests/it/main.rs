@@ -15,6 +15,7 @@ mod packages;
 mod ptx;
 mod samples;
 mod screens;
+mod serve;
 mod solo;
 #[cfg(target_os = "linux")]
 mod standin;

@@ -38,7 +38,7 @@ impl Miner {
     /// Waits for a snapshot of which `holds` is true.
     #[track_caller]
     pub fn until(&self, holds: impl Fn(&Snapshot) -> bool) -> Snapshot {
-        match poll(|| Some(self.snapshot()).filter(|snapshot| !snapshot.devices.is_empty() && holds(snapshot))) {
+        match poll(|| Some(self.snapshot()).filter(|snapshot| has_started(snapshot) && holds(snapshot))) {
             Some(snapshot) => snapshot,
             None => panic!("waited in vain at {:#?}\n{}", self.snapshot(), self.process.output()),
         }
@@ -64,4 +64,8 @@ impl Miner {
         stream.read_to_string(&mut reply).unwrap();
         reply.split_once("\r\n\r\n").unwrap().1.into()
     }
+}
+
+fn has_started(snapshot: &Snapshot) -> bool {
+    !snapshot.devices.is_empty() || snapshot.farm.is_some()
 }

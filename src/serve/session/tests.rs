@@ -1,7 +1,5 @@
 //! Sessions without sockets, each with a miner that really hashes.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
@@ -383,7 +381,7 @@ fn junk_a_flood_and_a_missing_login_each_end_the_connection() {
     assert!(farm.connect().say("GET / HTTP/1.1").unwrap_err().0.contains("this port speaks Stratum"));
     assert_eq!(farm.connect().pass(limits::LOGIN_TIME), Err(HangUp("no login within 10 s".into())));
     let (mut miner, ping) = (farm.join("a"), wire::call(1, "mining.ping", json!([])));
-    let refusal = (0..=limits::REQUEST_BURST as u32).find_map(|_| miner.say(&ping).err());
+    let refusal = (0..200).find_map(|_| miner.say(&ping).err());
     assert!(refusal.unwrap().0.starts_with("too many requests"));
 }
 

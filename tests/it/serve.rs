@@ -1,0 +1,255 @@
+//! `hashdeck serve` and the practice pool, through the built binary.
+
+use std::{
+    io::{BufRead, BufReader, Write},
+    net::{TcpListener, TcpStream},
+};
+
+use hashdeck::{
+    algo::Algo,
+    feed::Command,
+    pool::wire::{self, Message, audit},
+    snapshot::{RigStatus, Snapshot, Standing},
+    units::Hashrate,
+};
+use serde_json::{Value, json};
+use tokio::runtime::Runtime;
+
+use crate::{
+    harness::{Home, PATIENCE, poll, run},
+    miner::Miner,
+    mock_node::{MockNode, willing},
+    vectors,
+};
+
+const PASSWORD: &str = "open-sesame";
+
+/// A running `hashdeck serve` on a free loopback port.
+pub struct Farm {
+    pub server: Miner,
+    pub address: String,
+    home: Home,
+}
+
+impl Farm {
+    pub fn start(upstream: &str) -> Self {
+        let home = Home::new();
+        let server = Miner::start(&mut home.hashdeck(&format!("serve --listen 127.0.0.1:0 --rig-password {PASSWORD} {upstream}")));
+        let address = server.process.line_with("Serving ").rsplit('/').next().unwrap().into();
+        Self { server, address, home }
+    }
+
+    /// The user and password of a rig.
+    pub fn login(name: &str) -> [&str; 2] {
+        [name, PASSWORD]
+    }
+
+    /// A hashdeck miner on the CPU.
+    pub fn rig(&self, algo: Algo, name: &str) -> Miner {
+        Miner::start(&mut self.home.hashdeck(&format!("-a {algo} -o {} -u {name} -p {PASSWORD} -d cpu", self.address)))
+    }
+
+    /// Waits until `count` rigs are listed and `holds` is true of each.
+    #[track_caller]
+    pub fn until_rigs(&self, count: usize, holds: impl Fn(&RigStatus) -> bool) -> Vec<RigStatus> {
+        rigs(&self.server.until(|snapshot| rigs(snapshot).len() == count && rigs(snapshot).iter().all(&holds))).to_vec()
+    }
+
+    fn connect(&self) -> Peer {
+        Peer::new(TcpStream::connect(&self.address).unwrap())
+    }
+}
+
+fn rigs(snapshot: &Snapshot) -> &[RigStatus] {
+    &snapshot.farm.as_ref().unwrap().rigs
+}
+
+/// One end of a Stratum connection, played line by line.
+struct Peer(BufReader<TcpStream>);
+
+impl Peer {
+    fn new(stream: TcpStream) -> Self {
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        Self(BufReader::new(stream))
+    }
+
+    fn send(&mut self, text: &str) {
+        self.0.get_mut().write_all(text.as_bytes()).unwrap();
+    }
+
+    fn next(&mut self, wanted: impl Fn(&Message) -> bool) -> Message {
+        let mut messages = (&mut self.0).lines().map(|line| Message::parse(line.unwrap().as_bytes()).unwrap());
+        messages.find(wanted).expect("the connection was closed")
+    }
+
+    fn next_call(&mut self, method: &str) -> Message {
+        self.next(|message| message.method.as_deref() == Some(method))
+    }
+
+    /// The result, or else the text of the error.
+    fn call(&mut self, method: &str, params: Value) -> Value {
+        self.send(&wire::call(1, method, params));
+        let answer = self.next(|message| message.method.is_none());
+        if answer.error.is_null() { answer.result } else { answer.error[1].clone() }
+    }
+
+    fn log_in(&mut self, name: &str) -> Value {
+        let subscribed = self.call("mining.subscribe", json!(["hashdeck/0"]));
+        if subscribed.is_array() { self.call("mining.authorize", json!(Farm::login(name))) } else { subscribed }
+    }
+
+    /// Why the server hangs up, which it must then do.
+    fn farewell(mut self) -> Value {
+        let reason = self.next_call("client.show_message").params.remove(0);
+        assert_eq!(self.0.lines().map_while(Result::ok).count(), 0);
+        reason
+    }
+}
+
+#[test]
+fn the_practice_pool_accepts_shares_in_every_algorithm_and_keeps_out_of_the_log() {
+    let home = Home::new();
+    let miner = Miner::start(&mut home.hashdeck("--practice -d cpu"));
+    for profile in 0..Algo::ALL.len() {
+        miner.command(Command::Switch { profile });
+        let shares = miner.until(|snapshot| snapshot.profiles[profile].shares.accepted >= 3).profiles[profile].shares;
+        assert_eq!((shares.rejected, shares.stale, shares.blocks), (0, 0, 0), "{}", miner.process.output());
+    }
+    assert!(!miner.process.output().contains("Rig "));
+}
+
+#[test]
+fn a_rig_proves_its_rate_and_passes_an_audit_in_every_dialect() {
+    for algo in [Algo::Sha256d, Algo::Quark, Algo::Decred, Algo::DecredBlake256, Algo::TrueHash] {
+        let farm = Farm::start(&format!("--practice -a {algo}"));
+        let _rig = farm.rig(algo, "garage");
+        let rig = farm.until_rigs(1, |rig| rig.audits_passed + rig.audits_failed > 0 && rig.proven.is_some()).remove(0);
+        assert_eq!((rig.standing, rig.audits_failed, rig.shares.rejected), (Standing::Good, 0, 0), "{algo}: {rig:?}");
+        assert!(rig.claimed.is_some() && rig.name.starts_with("garage"));
+        assert!(!farm.server.process.output().contains(PASSWORD));
+    }
+}
+
+#[test]
+fn a_rigs_block_reaches_the_node() {
+    let mut template = vectors::load("stratum")["getblocktemplate"][0]["template"].take();
+    template["bits"] = "1f00ffff".into();
+    let runtime = Runtime::new().unwrap();
+    let node = runtime.block_on(MockNode::start(move |call| willing(call, &template)));
+    let farm = Farm::start(&format!("-a sha256d -o http://{} -u me -p secret --payout 51", node.address));
+    let _rig = farm.rig(Algo::Sha256d, "garage");
+    farm.server.process.line_with("BLOCK FOUND by rig garage");
+
+    let block: bitcoin::Block = bitcoin::consensus::deserialize(&vectors::bytes(&node.calls("submitblock")[0].params[0])).unwrap();
+    assert!(block.check_merkle_root() && block.header.validate_pow(block.header.target()).is_ok());
+}
+
+#[test]
+fn a_rig_that_fails_an_audit_heads_the_list_and_is_kept_out() {
+    let farm = Farm::start("--practice -a sha256d");
+    let (mut good, mut bad) = (farm.connect(), farm.connect());
+    assert_eq!([good.log_in("good"), bad.log_in("bad")], [true, true]);
+    bad.next_call(audit::HELLO);
+    bad.send(&audit::hashrate(Hashrate(1e6)));
+    let question = bad.next_call(audit::AUDIT);
+    bad.send(&audit::metahash(question.number().unwrap(), &[0; 32]));
+    assert!(bad.farewell().as_str().unwrap().starts_with("this rig is quarantined for 10 min"));
+
+    assert!(farm.connect().log_in("bad").as_str().unwrap().starts_with("this rig failed an audit"));
+    let snapshot = farm.server.until(|snapshot| rigs(snapshot).iter().any(|rig| rig.audits_failed == 1));
+    assert!(matches!(rigs(&snapshot), [first, _] if first.standing == Standing::Quarantined));
+}
+
+#[test]
+fn peers_that_break_the_limits_are_told_why_and_others_are_served() {
+    let farm = Farm::start("--practice -a sha256d");
+    let (silent, ping) = (farm.connect(), wire::call(1, "mining.ping", json!([])));
+    let cases = [
+        ("x".repeat(100_000), "a line is longer than 4096 bytes"),
+        ("\n".repeat(100_000), "a line is longer than 4096 bytes"),
+        ("GET / HTTP/1.1\r\n".into(), "the line is not a JSON object; this port speaks Stratum"),
+        (ping.repeat(2000), "too many requests: the limit is 20 a second, good shares aside"),
+    ];
+    for (sent, reason) in cases {
+        let mut peer = farm.connect();
+        peer.send(&sent);
+        assert_eq!(farm.connect().log_in("good"), true);
+        assert_eq!(peer.farewell(), reason);
+    }
+    assert_eq!(farm.connect().call("mining.authorize", json!(["a", "guess"])), "wrong rig password");
+    assert_eq!(silent.farewell(), "no login within 10 s");
+}
+
+#[test]
+fn a_pause_sends_rigs_away_until_it_ends_and_a_stop_is_clean() {
+    let mut farm = Farm::start("--practice -a sha256d");
+    let mut rig = farm.connect();
+    assert_eq!(rig.log_in("a"), true);
+    farm.server.command(Command::Pause { device: None });
+    assert_eq!([rig.farewell(), farm.connect().log_in("a")], ["the server is paused"; 2]);
+    farm.server.command(Command::Resume { device: None });
+    farm.server.until(|snapshot| !snapshot.paused);
+    assert_eq!(farm.connect().log_in("a"), true);
+    farm.server.process.signal("TERM");
+    assert!(farm.server.process.wait().success());
+}
+
+/// Plays a pool for the first connection to `listener`, up to the login.
+fn pool(listener: &TcpListener, extranonce_bytes: usize) -> Peer {
+    let mut pool = Peer::new(listener.accept().unwrap().0);
+    for (method, result) in [("mining.subscribe", json!([[], "01020304", extranonce_bytes])), ("mining.authorize", json!(true))] {
+        let id = pool.next_call(method).id;
+        pool.send(&wire::answer(&id, result));
+    }
+    pool
+}
+
+fn notify(number: u32, coinbase_bytes: usize) -> String {
+    let (id, coinbase) = (wire::digits(number), "00".repeat(coinbase_bytes));
+    wire::notification("mining.notify", json!([id, "00".repeat(32), coinbase, id, [], "20000000", "1b0404cb", "60000000", false]))
+}
+
+#[test]
+fn a_rig_that_stops_reading_is_dropped_while_another_gets_every_job() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let farm = Farm::start(&format!("-a x11 -o {} -u me", listener.local_addr().unwrap()));
+    let mut pool = pool(&listener, 4);
+    pool.send(&notify(0, 0));
+    let (mut deaf, mut reading) = (farm.connect(), farm.connect());
+    assert_eq!([deaf.log_in("deaf"), reading.log_in("reading")], [true, true]);
+    let mut numbers = 1..;
+    // Jobs large enough to fill the sockets' buffers soon.
+    let dropped = poll(|| {
+        let number = numbers.next()?;
+        pool.send(&notify(number, 50_000));
+        reading.next(|message| wire::item(&message.params, 3) == &wire::digits(number));
+        farm.server.process.output().contains("left: it stopped reading").then_some(())
+    });
+    assert!(dropped.is_some());
+    farm.until_rigs(1, |rig| rig.name == "reading");
+}
+
+#[test]
+fn an_upstream_that_cannot_be_split_is_refused_with_the_reason() {
+    let (home, listener) = (Home::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let refusal = |algo: &str| {
+        let upstream = format!("-a {algo} -o {} -u me", listener.local_addr().unwrap());
+        let ended = run(&mut home.hashdeck(&format!("serve --listen 127.0.0.1:0 -b 0 --http 0 {upstream}")));
+        assert!(ended.status == Some(1) && ended.stderr.contains("point the rigs at it directly"), "{ended:?}");
+        ended.stderr
+    };
+    assert!(refusal("truehash").contains("has no extranonce") && refusal("decred-blake256").contains("yiimp"));
+    std::thread::scope(|scope| {
+        let refused = scope.spawn(|| refusal("x11"));
+        let mut pool = pool(&listener, 1);
+        pool.send(&notify(0, 0));
+        assert!(refused.join().unwrap().contains("it leaves 1 of the 2 or more bytes"));
+    });
+}
+
+#[test]
+fn a_port_in_use_is_refused_with_the_remedy() {
+    let (home, taken) = (Home::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let ended = run(&mut home.hashdeck(&format!("serve --practice --listen {} -b 0 --http 0", taken.local_addr().unwrap())));
+    assert!(ended.status == Some(1) && ended.stderr.contains("choose another address with --listen"), "{ended:?}");
+}
