@@ -1,7 +1,7 @@
 //! `hashdeck serve` under load on loopback, as a process of its own between a scripted pool and scripted rigs.
 //!
 //! `cargo bench --bench farm` runs 500 rigs and then 5,000, for 12 s each, and `-- RIGS SECONDS` one other load.
-//! Each rig sends four real sha256d shares and one claim a second, and the pool sends a job every two seconds.
+//! Each rig sends four real sha256d shares and two claims a second, and the pool sends a job every two seconds.
 //! The rigs share the machine with the server, so the times include their reading.
 
 use std::{
@@ -63,7 +63,8 @@ async fn main() {
 
 async fn measure(rig_count: u32, seconds: u32) {
     let (record, upstream) = (Shared::default(), TcpListener::bind("127.0.0.1:0").await.unwrap());
-    let flags = format!("serve --listen 127.0.0.1:0 -a sha256d -o {} -u farm -b 0 --http 0", upstream.local_addr().unwrap());
+    let flags =
+        format!("serve --listen 127.0.0.1:0 -a sha256d -o {} -u farm -b 0 --http 0", upstream.local_addr().unwrap());
     let mut command = Command::new(env!("CARGO_BIN_EXE_hashdeck"));
     command.args(flags.split(' ')).stdout(Stdio::piped());
     let mut server = tokio::process::Command::from(command).kill_on_drop(true).spawn().unwrap();
@@ -107,7 +108,11 @@ fn report(record: &Record, rigs: u32, sent: u32, start: Instant, cpu: Option<f64
     println!("  shares a second: {:.0}", f64::from(accepted) / seconds);
     println!("  milliseconds until each new job had reached the last rig: {delays:?}");
     if let (Some(cpu), Some(peak_kib)) = (cpu, peak_kib) {
-        println!("  server CPU: {:.0}% of a core, {:.1} µs a share", cpu / seconds * 100.0, cpu / f64::from(accepted) * 1e6);
+        println!(
+            "  server CPU: {:.0}% of a core, {:.1} µs a share",
+            cpu / seconds * 100.0,
+            cpu / f64::from(accepted) * 1e6
+        );
         println!("  server peak memory: {:.1} MiB", peak_kib / 1024.0);
     }
     assert_eq!(accepted, sent, "not every share was accepted");
@@ -130,10 +135,13 @@ impl Pool {
         tokio::spawn(async move {
             while let Ok(line) = lines.next().await {
                 let Message { id, method, .. } = Message::parse(&line).unwrap();
-                let (yes, difficulty) = (wire::answer(&id, true.into()), Target::from_probability(POOL_CHANCE).difficulty());
+                let (yes, difficulty) =
+                    (wire::answer(&id, true.into()), Target::from_probability(POOL_CHANCE).difficulty());
                 pool.send(match method.as_deref() {
                     Some("mining.subscribe") => wire::answer(&id, json!([[], "01020304", 4])),
-                    Some("mining.authorize") => yes + &wire::notification("mining.set_difficulty", json!([difficulty])) + &notify(0),
+                    Some("mining.authorize") => {
+                        yes + &wire::notification("mining.set_difficulty", json!([difficulty])) + &notify(0)
+                    }
                     _ => yes,
                 });
                 record.lock().unwrap().forwarded += u32::from(method.as_deref() == Some("mining.submit"));
@@ -151,7 +159,10 @@ impl Pool {
 fn notify(number: u32) -> String {
     let (id, hash) = (wire::digits(number), "ab".repeat(32));
     let (before, after) = ("01".repeat(60), format!("{}{id}", "02".repeat(150)));
-    wire::notification("mining.notify", json!([id, hash, before, after, vec![&hash; 12], "20000000", "17034219", TIME, false]))
+    wire::notification(
+        "mining.notify",
+        json!([id, hash, before, after, vec![&hash; 12], "20000000", "17034219", TIME, false]),
+    )
 }
 
 struct Rig {
@@ -166,7 +177,11 @@ impl Rig {
     async fn log_in(address: &str) -> Self {
         let (mut lines, mut writer) = halves(TcpStream::connect(address).await.unwrap());
         let difficulty = Target::from_probability(CHANCE).difficulty();
-        let calls = [("subscribe", json!(["hashdeck/bench"])), ("suggest_difficulty", json!([difficulty])), ("authorize", json!(["rig", "x"]))];
+        let calls = [
+            ("subscribe", json!(["hashdeck/bench"])),
+            ("suggest_difficulty", json!([difficulty])),
+            ("authorize", json!(["rig", "x"])),
+        ];
         let calls = calls.map(|(method, params)| wire::call(1, &format!("mining.{method}"), params));
         writer.write_all(calls.concat().as_bytes()).await.unwrap();
         let mut next = async || Message::parse(&lines.next().await.unwrap()).unwrap();
@@ -196,7 +211,7 @@ impl Rig {
             for (nonce, id) in nonces.into_iter().zip(1u32..) {
                 due.tick().await;
                 let params = format!(r#"["rig","{job}","{extranonce2}","{TIME}","{nonce:08x}"]"#);
-                let claim = if id.is_multiple_of(SHARES_PER_SECOND) { &claim[..] } else { "" };
+                let claim = if id.is_multiple_of(SHARES_PER_SECOND / 2) { &claim[..] } else { "" };
                 let lines = format!("{{\"id\":{id},\"method\":\"mining.submit\",\"params\":{params}}}\n{claim}");
                 writer.write_all(lines.as_bytes()).await.unwrap();
             }

@@ -102,7 +102,8 @@ impl Report {
         let shares = if self.practice { rig_shares } else { self.profile.shares };
         let [ten_seconds, one_minute, fifteen_minutes] = WINDOWS.map(|window| self.rate_over(window));
         // As in the miner, the longer windows are unknown until they are full.
-        let (one_minute, fifteen_minutes) = (one_minute.filter(|_| uptime >= WINDOWS[1]), fifteen_minutes.filter(|_| uptime >= WINDOWS[2]));
+        let (one_minute, fifteen_minutes) =
+            (one_minute.filter(|_| uptime >= WINDOWS[1]), fifteen_minutes.filter(|_| uptime >= WINDOWS[2]));
         Snapshot {
             practice: self.practice,
             profiles: vec![ProfileStatus { shares, active_seconds: uptime.as_secs_f64(), ..self.profile.clone() }],

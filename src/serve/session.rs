@@ -3,7 +3,11 @@
 mod stratum;
 mod truechain;
 
-use std::{net::SocketAddr, sync::Arc, time::{Duration, Instant}};
+use std::{
+    net::SocketAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use super::{
     board::{Board, Offer},
@@ -15,7 +19,9 @@ use super::{
 use crate::{
     algo::Digest,
     pool::{
-        Job, Share, Template, allowance::Allowance, field,
+        Job, Share, Template,
+        allowance::Allowance,
+        field,
         wire::{self, Message, audit, stratum::Dialect},
     },
     snapshot::{RigStatus, Standing},

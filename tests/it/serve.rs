@@ -34,7 +34,9 @@ pub struct Farm {
 impl Farm {
     pub fn start(upstream: &str) -> Self {
         let home = Home::new();
-        let server = Miner::start(&mut home.hashdeck(&format!("serve --listen 127.0.0.1:0 --rig-password {PASSWORD} {upstream}")));
+        let server = Miner::start(
+            &mut home.hashdeck(&format!("serve --listen 127.0.0.1:0 --rig-password {PASSWORD} {upstream}")),
+        );
         let address = server.process.line_with("Serving ").rsplit('/').next().unwrap().into();
         Self { server, address, home }
     }
@@ -140,7 +142,8 @@ fn a_rigs_block_reaches_the_node() {
     let _rig = farm.rig(Algo::Sha256d, "garage");
     farm.server.process.line_with("BLOCK FOUND by rig garage");
 
-    let block: bitcoin::Block = bitcoin::consensus::deserialize(&vectors::bytes(&node.calls("submitblock")[0].params[0])).unwrap();
+    let block: bitcoin::Block =
+        bitcoin::consensus::deserialize(&vectors::bytes(&node.calls("submitblock")[0].params[0])).unwrap();
     assert!(block.check_merkle_root() && block.header.validate_pow(block.header.target()).is_ok());
 }
 
@@ -197,7 +200,9 @@ fn a_pause_sends_rigs_away_until_it_ends_and_a_stop_is_clean() {
 /// Plays a pool for the first connection to `listener`, up to the login.
 fn pool(listener: &TcpListener, extranonce_bytes: usize) -> Peer {
     let mut pool = Peer::new(listener.accept().unwrap().0);
-    for (method, result) in [("mining.subscribe", json!([[], "01020304", extranonce_bytes])), ("mining.authorize", json!(true))] {
+    for (method, result) in
+        [("mining.subscribe", json!([[], "01020304", extranonce_bytes])), ("mining.authorize", json!(true))]
+    {
         let id = pool.next_call(method).id;
         pool.send(&wire::answer(&id, result));
     }
@@ -206,7 +211,10 @@ fn pool(listener: &TcpListener, extranonce_bytes: usize) -> Peer {
 
 fn notify(number: u32, coinbase_bytes: usize) -> String {
     let (id, coinbase) = (wire::digits(number), "00".repeat(coinbase_bytes));
-    wire::notification("mining.notify", json!([id, "00".repeat(32), coinbase, id, [], "20000000", "1b0404cb", "60000000", false]))
+    wire::notification(
+        "mining.notify",
+        json!([id, "00".repeat(32), coinbase, id, [], "20000000", "1b0404cb", "60000000", false]),
+    )
 }
 
 #[test]
@@ -250,6 +258,7 @@ fn an_upstream_that_cannot_be_split_is_refused_with_the_reason() {
 #[test]
 fn a_port_in_use_is_refused_with_the_remedy() {
     let (home, taken) = (Home::new(), TcpListener::bind("127.0.0.1:0").unwrap());
-    let ended = run(&mut home.hashdeck(&format!("serve --practice --listen {} -b 0 --http 0", taken.local_addr().unwrap())));
+    let ended =
+        run(&mut home.hashdeck(&format!("serve --practice --listen {} -b 0 --http 0", taken.local_addr().unwrap())));
     assert!(ended.status == Some(1) && ended.stderr.contains("choose another address with --listen"), "{ended:?}");
 }

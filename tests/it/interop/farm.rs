@@ -14,8 +14,9 @@ use crate::{
 fn hear_from_every_rig(pool: &Foundation) {
     let heard = poll(|| {
         let shares = pool.accepted(1);
-        let [ranges, versions] = [(2, 4), (5, 8)]
-            .map(|(item, digits)| shares.iter().map(|params| params[item][..digits].to_owned()).collect::<HashSet<_>>());
+        let [ranges, versions] = [(2, 4), (5, 8)].map(|(item, digits)| {
+            shares.iter().map(|params| params[item][..digits].to_owned()).collect::<HashSet<_>>()
+        });
         let times = shares.iter().map(|params| u32::from_str_radix(&params[3], 16).unwrap());
         let rolled_seconds = times.clone().max()? - times.min()?;
         (ranges.len() == 4 && versions.len() > 1 && rolled_seconds >= 100).then_some(())

@@ -1,5 +1,6 @@
 //! Tests against programs that others wrote. `docs/testing.md` says how to install them.
 
+mod farm;
 mod foundation;
 mod nodes;
 mod prometheus;
