@@ -1,7 +1,7 @@
 //! `hashdeck serve` under load on loopback, as a process of its own between a scripted pool and scripted rigs.
 //!
 //! `cargo bench --bench farm` runs 500 rigs and then 5,000, for 12 s each, and `-- RIGS SECONDS` one other load.
-//! Each rig sends four real sha256d shares and two claims a second, and the pool sends a job every two seconds.
+//! Each rig sends four real sha256d shares and one claim a second, and the pool sends a job every two seconds.
 //! The rigs share the machine with the server, so the times include their reading.
 
 use std::{
@@ -211,7 +211,7 @@ impl Rig {
             for (nonce, id) in nonces.into_iter().zip(1u32..) {
                 due.tick().await;
                 let params = format!(r#"["rig","{job}","{extranonce2}","{TIME}","{nonce:08x}"]"#);
-                let claim = if id.is_multiple_of(SHARES_PER_SECOND / 2) { &claim[..] } else { "" };
+                let claim = if id.is_multiple_of(SHARES_PER_SECOND) { &claim[..] } else { "" };
                 let lines = format!("{{\"id\":{id},\"method\":\"mining.submit\",\"params\":{params}}}\n{claim}");
                 writer.write_all(lines.as_bytes()).await.unwrap();
             }

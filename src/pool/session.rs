@@ -58,6 +58,8 @@ pub enum Report {
     },
     /// How long an answer other than a share's took.
     Latency(Duration),
+    /// The pool holds a share against its own job's difficulty, whatever has come since.
+    Lenient,
     Audit {
         id: u64,
         audit: Audit,

@@ -9,7 +9,7 @@ use super::split::{Split, Unsplittable};
 use crate::{
     algo::Targets,
     pool::{
-        Job, Template, decred, field,
+        CoinbaseTemplate, Job, Template, decred, field,
         wire::{
             self,
             stratum::{Dialect, Extranonce, Notify},
@@ -17,6 +17,8 @@ use crate::{
     },
 };
 
+/// In a job id, it stands between the round's number and that of the repeat.
+const REPEAT: char = 'r';
 const MOST_ROUNDS: usize = 32;
 /// How long a job stays open once there is a newer one. A node's job holds on to megabytes of transactions.
 const SUPERSEDED: Duration = Duration::from_secs(90);
@@ -49,7 +51,7 @@ pub struct Offer {
 #[derive(Debug)]
 pub struct Round {
     pub number: u64,
-    pub id: String,
+    id: String,
     pub template: Template,
     pub split: Split,
     pub since: Instant,
@@ -111,15 +113,21 @@ impl Round {
     pub fn write_notify(&self, out: &mut String, dialect: Dialect, repeats: u32, clean: bool) {
         match (&self.template, &self.lines) {
             // A new difficulty needs a notify, at which many miners start their search afresh. A later time
-            // keeps them from finding the same shares again.
+            // keeps them from finding the same shares again, and a new id from taking the earlier job for void.
             (Template::Coinbase(job), _) if repeats > 0 => {
-                let mut later = job.clone();
-                later.time = job.time.saturating_add(repeats.min(MOST_ROLLED_SECONDS as u32 / 2));
-                out.push_str(&notify(dialect, &self.id, &Template::Coinbase(later), clean));
+                let seconds = repeats.min(MOST_ROLLED_SECONDS as u32 / 2);
+                let later = CoinbaseTemplate { time: job.time.saturating_add(seconds), ..job.clone() };
+                let id = format!("{}{REPEAT}{seconds:x}", self.id);
+                out.push_str(&notify(dialect, &id, &Template::Coinbase(later), clean));
             }
             (_, Some(lines)) => out.push_str(&lines[usize::from(clean)]),
             (_, None) => {}
         }
+    }
+
+    /// Whether rigs know it, or a repeat of it, by this job id.
+    pub fn is_called(&self, id: &str) -> bool {
+        id.split(REPEAT).next() == Some(&self.id)
     }
 
     /// Whether every known pool would take a share with this time.

@@ -3,8 +3,8 @@
 //! It is Page's CUSUM for a Poisson count. Each claim adds the log-likelihood ratio of "the rig does
 //! [`CHEAT`] of what it claims" against "it does [`HONEST`]", and the sum never falls below zero. For a rig
 //! that does `HONEST` or better, the exponential of the sum from any one claim on is a supermartingale,
-//! so it ever reaches `e^h` with probability at most `e^-h` (Ville's inequality). A day has 172,800 claims
-//! at two a second, which bounds false alarms by `172800 * e^-22`: one in 20,000 rig-days.
+//! so it ever reaches `e^h` with probability at most `e^-h` (Ville's inequality). A day has 86,400 claims
+//! at one a second, which bounds false alarms by `86400 * e^-22`: one in 41,000 rig-days.
 
 use std::time::{Duration, Instant};
 
@@ -74,12 +74,12 @@ pub mod tests {
         draws.take_while(|product| *product > floor).count()
     }
 
-    /// The score after each half second of a rig that claims four shares a second and does `part` of that.
+    /// The score after each second of a rig that claims four shares a second and does `part` of that.
     fn scores(part: f64) -> impl Iterator<Item = (f64, bool)> {
         let (mut random, mut test, start) = (fastrand::Rng::with_seed(1), ClaimTest::default(), Instant::now());
-        (0..).map(move |claim| {
-            test.shares = poisson(&mut random, 2.0 * part) as f64;
-            test.claim(4.0, 1.0, start + Duration::from_millis(500 * claim));
+        (0..).map(move |second| {
+            test.shares = poisson(&mut random, 4.0 * part) as f64;
+            test.claim(4.0, 1.0, start + Duration::from_secs(second));
             (test.score, test.flagged())
         })
     }
@@ -94,9 +94,9 @@ pub mod tests {
     }
 
     #[test]
-    #[ignore = "takes a minute"]
+    #[ignore = "takes half a minute"]
     fn three_thousand_days_of_a_rig_that_loses_a_twentieth_draw_no_alarm() {
-        let highest = scores(0.95).take(3000 * 172_800).fold(0.0, |highest, (score, _)| score.max(highest));
+        let highest = scores(0.95).take(3000 * 86_400).fold(0.0, |highest, (score, _)| score.max(highest));
         println!("the highest score was {highest:.1}");
         assert!(highest < THRESHOLD);
     }

@@ -94,7 +94,9 @@ impl Report {
         let mut roster = self.server.roster.lock().unwrap();
         let (mut rigs, rig_shares, proven_hashes) = (roster.rigs(now), roster.shares(), roster.proven_hashes);
         drop(roster);
-        rigs.sort_unstable_by(|a, b| worst_first(a).total_cmp(&worst_first(b)).then_with(|| a.address.cmp(&b.address)));
+        rigs.sort_unstable_by(|a, b| {
+            worst_first(a).total_cmp(&worst_first(b)).then_with(|| (&a.name, &a.address).cmp(&(&b.name, &b.address)))
+        });
         self.pass_time(proven_hashes, offer.is_some(), now);
 
         let uptime = now - self.started;

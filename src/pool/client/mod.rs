@@ -85,7 +85,11 @@ impl Client {
         let Ok(message) = Message::parse(line) else { return self.junk(line) };
         (self.junk_lines, self.stranger) = (0, None);
         match message.method.as_deref() {
-            Some(audit::HELLO) => self.talk.audited = wire::item(&message.params, 0) == audit::VERSION,
+            Some(audit::HELLO) if wire::item(&message.params, 0) == audit::VERSION => {
+                self.talk.audited = true;
+                self.talk.report(Report::Lenient);
+            }
+            Some(audit::HELLO) => {}
             Some(audit::AUDIT) if self.talk.audited => self.audit(&message),
             _ => return self.dialogue.hear(message, &mut self.talk),
         }

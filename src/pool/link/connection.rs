@@ -54,6 +54,8 @@ pub struct Connection {
     pub gap: Duration,
     /// When it is dropped, once the link has moved on.
     pub leaves_at: Option<Instant>,
+    /// See [`Report::Lenient`].
+    pub lenient: bool,
     orders: mpsc::UnboundedSender<Order>,
     task: JoinHandle<()>,
     /// Oldest first. Empty while there is no work.
@@ -88,6 +90,7 @@ impl Connection {
             waiting_for: "connecting".into(),
             gap: Duration::ZERO,
             leaves_at: None,
+            lenient: false,
             orders,
             task: tokio::spawn(async move {
                 let failure = match protocol {
@@ -272,7 +275,8 @@ impl Connection {
             // A block that came second can still win the race, which a node is there to try.
             return open || self.protocol == Protocol::Node;
         }
-        open && self.open.back().into_iter().chain([&share.job]).all(|job| job.targets.met_by(&share.digest))
+        let newest = self.open.back().filter(|_| !self.lenient);
+        open && newest.into_iter().chain([&share.job]).all(|job| job.targets.met_by(&share.digest))
     }
 
     fn work_deadline(&self) -> Option<Instant> {

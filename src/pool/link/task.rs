@@ -180,6 +180,7 @@ impl Task {
             }
             Report::Answer { ticket, answer } => self.answer(at, ticket, answer, now),
             Report::Latency(time) => self.outbox.counts(connection.pool).latency_ms = Some(time.as_secs_f64() * 1e3),
+            Report::Lenient => connection.lenient = true,
             Report::Audit { id, audit } => self.audit(at, id, is_current.then_some(audit), now),
             Report::Failed(failure) => self.fail(at, failure, now),
         }

@@ -48,6 +48,18 @@ async fn a_share_must_meet_both_its_jobs_difficulty_and_the_newest() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_hashdeck_server_gets_the_shares_of_its_earlier_difficulty_too() {
+    let (mut stage, harder) = (Stage::new(&["a"]), 1e6);
+    let (mut peer, easy_job) = stage.mining("a").await;
+    peer.call("hashdeck.hello", json!([1])).await;
+    peer.set_difficulty(harder).await;
+    assert_eq!(target(&*stage.job().await), at_difficulty(harder));
+    stage.submit(&easy_job, 0);
+    peer.grant("mining.submit", true.into()).await;
+    assert!(is_accepted(stage.outcome().await));
+}
+
+#[tokio::test(start_paused = true)]
 async fn fractions_are_kept_and_impossible_difficulties_are_ignored_with_a_warning() {
     let mut stage = Stage::new(&["a"]);
     let (mut peer, _) = stage.mining("a").await;

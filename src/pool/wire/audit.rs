@@ -12,7 +12,7 @@ use crate::{
     units::Hashrate,
 };
 
-/// Server to rig, after the login: `[version]`.
+/// Server to rig, after the login: `[version]`. It also promises to honour shares of an earlier difficulty.
 pub const HELLO: &str = "hashdeck.hello";
 /// Rig to server, about once a second: `[hashes a second]`.
 pub const HASHRATE: &str = "hashdeck.hashrate";

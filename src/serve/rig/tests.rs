@@ -98,8 +98,8 @@ impl Simulation {
             self.in_flight.push_back(Sent::Share(Digest { layout: Layout::Bitcoin, bytes }));
         }
         self.unclaimed_hashes += hashes;
-        if let Some(factor) = self.claims.filter(|_| self.steps.is_multiple_of(STEPS_PER_SECOND / 2)) {
-            self.in_flight.push_back(Sent::Claim(factor * 2.0 * std::mem::take(&mut self.unclaimed_hashes)));
+        if let Some(factor) = self.claims.filter(|_| self.steps.is_multiple_of(STEPS_PER_SECOND)) {
+            self.in_flight.push_back(Sent::Claim(factor * std::mem::take(&mut self.unclaimed_hashes)));
         }
         if !self.stalled {
             self.chance = self.rig.told;

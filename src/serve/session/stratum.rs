@@ -135,7 +135,7 @@ impl Session {
     fn solve(&self, state: &State, params: &[Value], now: Instant) -> Result<Solution, Rejection> {
         let invalid = |Malformed(what)| Rejection::Invalid(what);
         let submit = Submit::parse(state.dialect, params).map_err(invalid)?;
-        let offer = self.board.find(now, |round| round.id == submit.job).ok_or(Rejection::Stale)?;
+        let offer = self.board.find(now, |round| round.is_called(&submit.job)).ok_or(Rejection::Stale)?;
         let range = state.range.as_ref().and_then(|(slot, _)| offer.extranonce(slot.number)).ok_or(Rejection::Stale)?;
         if !offer.round.allows_time(submit.time, now) {
             return Err(Rejection::Invalid("ntime out of range".into()));

@@ -302,8 +302,9 @@ fn a_miner_that_starts_afresh_at_a_new_difficulty_finds_no_duplicates() {
     let mut farm = Farm::new(first.clone());
     let mut miner = farm.join("a");
     assert!((0..5).all(|_| miner.submit_new() == true));
-    let targets = Targets::single(Target::from_probability(CHANCE * 2.0));
+    let (targets, id) = (Targets::single(Target::from_probability(CHANCE * 2.0)), miner.job.clone().unwrap().id);
     farm.post(Job { targets, clean: false, ..first }, [&mut miner]);
+    assert_ne!(miner.job.as_ref().unwrap().id, id);
     miner.nonce = 0;
     assert!(miner.chance > CHANCE * 1.9 && (0..20).all(|_| miner.submit_new() == true));
 }
