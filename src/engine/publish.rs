@@ -65,7 +65,7 @@ impl Engine {
         let targets = self.active.targets(job);
         let shares_per_second = rate.map(|rate| rate.0 * targets.probability()).filter(|shares| *shares > 0.0);
         Some(JobStatus {
-            id: text::clean(&job.id),
+            id: job.name.clone(),
             age_seconds: (now - *received).as_secs_f64(),
             height: job.height,
             difficulty: difficulty(job.targets),

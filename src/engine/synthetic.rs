@@ -24,7 +24,7 @@ pub fn synthetic_job(algo: Algo, targets: Targets, version_mask: u32) -> Job {
         Layout::TrueChain => Template::TrueChain { header: random(), table: truehash::Table::epoch0().clone() },
     };
     let (id, template) = ("synthetic".into(), Arc::new(template));
-    Job { algo, id, serial: 0, template, targets, block: None, version_mask, height: None, clean: true }
+    Job { block: None, version_mask, height: None, ..Job::new(algo, id, template, targets, true) }
 }
 
 fn random<const N: usize>() -> [u8; N] {

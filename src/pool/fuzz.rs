@@ -72,6 +72,7 @@ async fn own(mut link: Link, algo: Algo) {
     while let Some(event) = link.events.recv().await {
         match event {
             Event::Job(job) => {
+                check(&job.name);
                 in_hand += usize::from(link.requests.send(Request::Submit(share(job))).is_ok());
                 let _ = link.requests.send(Request::Hashrate(Hashrate(1e6)));
                 let _ = link.requests.send(Request::SuggestTarget(Target::DIFFICULTY_1));

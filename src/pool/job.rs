@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use crate::algo::{Algo, Digest, Target, Targets, Work, sha256d, truehash};
+use crate::{
+    algo::{Algo, Digest, Target, Targets, Work, sha256d, truehash},
+    text,
+};
 
 /// Something to mine on. A change of difficulty or version mask comes as a new `Job` with the same headers.
 #[derive(Clone, Debug)]
@@ -10,6 +13,8 @@ pub struct Job {
     pub algo: Algo,
     /// The pool's name for it, exactly as sent: opaque, and free to repeat.
     pub id: String,
+    /// The id, fit to show.
+    pub name: String,
     /// Counts up within the process, so that a share finds its own connection and job or none.
     pub serial: u64,
     pub template: Arc<Template>,
@@ -85,7 +90,7 @@ impl Job {
             }
             Template::TrueChain { .. } => (targets.0[0], None),
         };
-        Self { algo, id, serial: 0, template, targets, block, version_mask: 0, height, clean }
+        Self { algo, name: text::clean(&id), id, serial: 0, template, targets, block, version_mask: 0, height, clean }
     }
 
     /// The header for one extranonce, which is [`Template::extranonce_bytes`] long.

@@ -17,7 +17,6 @@ use crate::{
     config::Upstream,
     pool::{Outcome, Verdict},
     snapshot::{Farm, JobStatus, LinkStatus, ProfileStatus, Rates, RigStatus, ShareCounts, Snapshot, Standing, Trust},
-    text,
     units::Hashrate,
 };
 
@@ -158,7 +157,7 @@ fn worst_first(rig: &RigStatus) -> f64 {
 fn job_status(Offer { job, round, .. }: &Offer, rate: Option<Hashrate>, now: Instant) -> JobStatus {
     let chance = job.targets.probability();
     JobStatus {
-        id: text::clean(&job.id),
+        id: job.name.clone(),
         age_seconds: (now - round.since).as_secs_f64(),
         height: job.height,
         difficulty: Target::DIFFICULTY_1.probability() / chance,

@@ -265,7 +265,7 @@ impl V1 {
         if latest.reported.replace((target, version_mask)) != latest.reported {
             let clean = std::mem::take(&mut latest.clean);
             let job = Job::new(talk.algo, latest.id.clone(), latest.template.clone(), Targets::single(target), clean);
-            talk.report(Report::Job(Job { version_mask, ..job }));
+            talk.report(Report::Job(Job { version_mask, name: talk.shown(&job.id), ..job }));
         }
     }
 

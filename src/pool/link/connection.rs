@@ -226,7 +226,7 @@ impl Connection {
             warn!("Share lost at {}: {reason}", outbox.pool(self.pool).url);
             outbox.verdict(self.pool, share, Outcome::Lost(reason));
         }
-        if self.unanswered >= UNANSWERED_IN_A_ROW {
+        if self.unanswered >= UNANSWERED_IN_A_ROW && self.leaves_at.is_none() {
             return Err(Failure::passing(format!("it left {UNANSWERED_IN_A_ROW} shares in a row unanswered")));
         }
         while let Some(share) = self.ledger.next_due(self.gap, now) {

@@ -36,6 +36,7 @@ struct Record {
     probation: Duration,
     /// We came back to it, so that leaving it again is a relapse.
     returned: bool,
+    has_worked: bool,
     failed_this_round: bool,
 }
 
@@ -56,6 +57,7 @@ impl Failover {
             next_pause: FIRST_PAUSE,
             probation: PROBATION,
             returned: false,
+            has_worked: false,
             failed_this_round: false,
         };
         Self {
@@ -151,12 +153,15 @@ impl Record {
                 (self.probation, self.returned) = (PROBATION, false);
             }
         }
+        // A pool that has let us in before and now will not is more likely restarting than set up wrongly.
+        let is_restarting = self.has_worked && service.worked.is_none();
+        self.has_worked |= service.worked.is_some();
         let jittered = |pause: Duration| pause.mul_f64(1.0 - JITTER * fastrand::f64());
         let pause = match (retry, fixed_pause) {
             (Retry::Differently(wait), _) => wait,
             (_, Some(fixed)) => fixed,
-            (Retry::Slowly, None) => jittered(LONGEST_PAUSE),
-            (Retry::Soon, None) => {
+            (Retry::Slowly, None) if !is_restarting => jittered(LONGEST_PAUSE),
+            (_, None) => {
                 let doubled = LONGEST_PAUSE.min(2 * self.next_pause);
                 jittered(std::mem::replace(&mut self.next_pause, doubled))
             }

@@ -130,6 +130,16 @@ async fn a_refused_login_fails_over_at_once_and_is_retried_slowly_without_showin
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_login_that_has_worked_before_is_retried_as_soon_as_any_failure() {
+    let (mut stage, start) = (Stage::new(&["a"]), Instant::now());
+    stage.mining("a").await;
+    stage.accept("a").await.subscribe().await;
+    stage.mining("a").await;
+    assert_has(&stage.log(), "at the login");
+    assert!(start.elapsed().as_secs() <= 3);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_decred_pool_that_refuses_our_agent_is_tried_as_gominer() {
     let mut stage = Stage::with(Algo::Decred, vec![pool("a")], Network::default());
     for agent in [concat!("hashdeck/", env!("CARGO_PKG_VERSION")), "decred-gominer/2.1.0+hashdeck"] {

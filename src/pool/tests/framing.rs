@@ -131,6 +131,8 @@ async fn what_a_pool_says_is_shown_short_without_escapes_or_the_password() {
     let submit = peer.expect("mining.submit").await;
     peer.refuse(&submit, &nasty).await;
     let Outcome::Rejected(reason) = stage.outcome().await else { panic!() };
+    peer.notify(&format!("\x1b[2J{PASSWORD}"), true).await;
+    assert_eq!(stage.job().await.name, "[2J***");
     let log = stage.log();
     assert_eq!(log.lines().count(), 5, "{log}");
     for line in log.lines().chain([reason.as_str()]) {
