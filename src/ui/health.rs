@@ -171,10 +171,7 @@ fn poor_yield(snapshot: &Snapshot) -> Option<String> {
         return Some(status::explained(&count, reason));
     }
     let credited = snapshot.trust.accepted.filter(|estimate| Luck::of(estimate) == Luck::Below)?;
-    Some(format!(
-        "the pool credits {:.0}% less than the devices report, which luck does not explain",
-        -100.0 * credited.gap
-    ))
+    Some(format!("the pool credits {:.0}% less than the devices report, beyond luck", -100.0 * credited.gap))
 }
 
 fn pool_trouble(snapshot: &Snapshot) -> Option<(Tone, String)> {

@@ -7,7 +7,7 @@ use ratatui::{
 };
 
 use super::{
-    paint::{self, BORDER_ROWS, cells, joined, muted, panel},
+    paint::{self, BORDER_ROWS, cells, joined, panel},
     theme,
 };
 use crate::ui::{health::Tone, keys::Place};
@@ -30,6 +30,6 @@ pub fn draw(buffer: &mut Buffer, page: Rect, place: Place) {
         joined(LEGEND.map(|(tone, word)| theme::state(tone, word).into()), "   ").centered(),
     ]);
     let area = paint::clear_middle(buffer, page, COLUMNS, BORDER_ROWS + cells(lines.len()));
-    let inside = panel(buffer, area, "Keys", muted(concat!("hashdeck ", env!("CARGO_PKG_VERSION"))));
+    let inside = panel(buffer, area, "Keys", "");
     paint::put_all(buffer, inside, lines);
 }

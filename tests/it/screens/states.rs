@@ -42,7 +42,7 @@ fn pool_down(snapshot: &mut Snapshot) {
 
 #[test]
 fn before_the_first_snapshot_nothing_is_made_up() {
-    check("starting", &after(watching(Access::Own, 0, |_| Snapshot::default()), ""));
+    check("no_snapshot", &after(watching(Access::Own, 0, |_| Snapshot::default()), ""));
 }
 
 #[test]
