@@ -19,7 +19,7 @@ import time
 import urllib.request
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 ALGOS = ["sha256d", "decred", "decred-blake256", "c11", "x11", "quark", "truehash"]
 TOKEN = "a-token-for-the-benchmark"
@@ -42,7 +42,7 @@ class Miner:
         wait_for(lambda: self.logged(r"HTTP API listening on (\S+)"))
         self.address = self.logged(r"HTTP API listening on (\S+)")[0]
 
-    def __enter__(self) -> "Miner":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -79,7 +79,7 @@ class Miner:
         for thread in Path("/proc").glob("[0-9]*/task/*"):
             with contextlib.suppress(OSError):
                 status = (thread / "status").read_text()
-                if re.search(rf"^(Tgid|PPid):\s+{self.process.pid}$", status, re.M):
+                if re.search(rf"^(Tgid|PPid):\s+{self.process.pid}$", status, re.MULTILINE):
                     seconds += int((thread / "schedstat").read_text().split()[0]) / 1e9
         return seconds
 

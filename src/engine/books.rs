@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tracing::info;
 
-use super::{Batch, Engine};
+use super::{Batch, Engine, session::Session};
 use crate::{
     pool::{Outcome, Request, Verdict},
     snapshot::ShareCounts,
@@ -20,6 +20,11 @@ pub struct ProfileBook {
 impl Engine {
     /// Counts a launch, and sends its shares to the link whose job they are for.
     pub(super) fn book_batch(&mut self, index: usize, batch: &mut Batch) {
+        // If the pool raised its difficulty during the launch, what meets only the old one is a near miss.
+        if let Some(wanted) = self.session(batch.link).and_then(Session::job).map(|job| job.wanted()) {
+            batch.shares.retain(|share| wanted.met_by(&share.digest) || share.solves_block());
+            batch.expected_shares = batch.expected_shares.min(batch.hashes as f64 * wanted.probability());
+        }
         let station = &mut self.stations[index];
         if batch.algo == self.active.profile.algo {
             station.meter.record(batch.finished, batch.hashes);

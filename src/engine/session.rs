@@ -93,7 +93,7 @@ impl Session {
 
     /// What makes a share: the pool's target or a block, within the local limit.
     pub fn targets(&self, job: &Job) -> Targets {
-        pool_targets(job).at_most(self.local_target.unwrap_or(Target::MAX))
+        job.wanted().at_most(self.local_target.unwrap_or(Target::MAX))
     }
 
     /// Keeps the share rate within the link's limit at this speed. True if the local target changed.
@@ -102,7 +102,7 @@ impl Session {
         let affordable = self.status.max_shares_per_second.unwrap_or(MAX_SHARES_PER_SECOND) / hashes_per_second;
         let before = self.local_target;
         self.local_target = match before {
-            _ if pool_targets(job).probability() <= affordable => None,
+            _ if job.wanted().probability() <= affordable => None,
             Some(local) if (local.probability() / affordable).ln().abs() < HYSTERESIS.ln() => before,
             _ => Some(Target::from_probability(affordable)),
         };
@@ -128,10 +128,6 @@ impl Session {
         let reported = self.hashes.rate(now);
         Trust { reported, verified: self.near_misses.estimate(reported), accepted: self.accepted.estimate(reported) }
     }
-}
-
-fn pool_targets(job: &Job) -> Targets {
-    job.targets.or(Targets([job.block, None]))
 }
 
 impl Tally {

@@ -15,7 +15,7 @@ use crate::{
     algo::Algo,
     config::Heat,
     device::Fault,
-    snapshot::{DeviceInfo, DeviceState, DeviceStatus, Rates, Readings, ShareCounts},
+    snapshot::{DeviceInfo, DeviceState, DeviceStatus, Readings, ShareCounts},
     units::Hashrate,
 };
 
@@ -189,8 +189,9 @@ impl Station {
     pub fn describe(&self, situation: Situation<'_>, limits: &Heat) -> DeviceStatus {
         let (state, reason) = self.state(situation, limits);
         let mut hashrate = self.meter.rates();
-        if matches!(state, DeviceState::Hung | DeviceState::Failed) {
-            hashrate = Rates { ten_seconds: Some(Hashrate(0.0)), ..hashrate };
+        // A device that has stopped shows it at once, and not as its window empties.
+        if !matches!(state, DeviceState::Mining | DeviceState::Compiling | DeviceState::Starting) {
+            hashrate.ten_seconds = Some(Hashrate(0.0));
         }
         let warning = match self.health.judgement() {
             Judgement::Suspect(hint) => Some(hint.into()),

@@ -93,6 +93,11 @@ impl Job {
         Self { algo, name: text::clean(&id), id, serial: 0, template, targets, block, version_mask: 0, height, clean }
     }
 
+    /// What is worth submitting: a share or a block.
+    pub fn wanted(&self) -> Targets {
+        self.targets.or(Targets([self.block, None]))
+    }
+
     /// The header for one extranonce, which is [`Template::extranonce_bytes`] long.
     pub fn work(&self, extranonce: &[u8]) -> Work {
         let mut work = Work::new(self.algo, self.template.header(extranonce));
