@@ -22,6 +22,7 @@ pub mod snapshot;
 pub mod text;
 pub mod ui;
 pub mod units;
+pub mod words;
 
 #[cfg(test)]
 mod vectors;

@@ -14,8 +14,8 @@ use crate::{
     exit::Fatal,
     sensors::Sensors,
     snapshot::DeviceInfo,
-    ui::words::known,
     units::Hashrate,
+    words::known,
 };
 
 /// For launches to find their size and clocks to rise.

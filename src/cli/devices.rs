@@ -5,7 +5,7 @@ use crate::{
     exit::Fatal,
     sensors,
     snapshot::{DeviceInfo, Readings},
-    ui::words::with_unit,
+    words::with_unit,
 };
 
 pub fn run() -> Result<(), Fatal> {

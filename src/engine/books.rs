@@ -74,7 +74,7 @@ impl Engine {
         match outcome {
             Outcome::Accepted { latency } => {
                 self.active.accepted.add(u64::from(link == self.active.number), 0.0);
-                let (algo, difficulty) = (share.job.algo, crate::ui::words::number(difficulty));
+                let (algo, difficulty) = (share.job.algo, crate::words::number(difficulty));
                 let milliseconds = latency.as_millis();
                 info!(
                     "accepted: {accepted}/{} ({algo}, diff {difficulty}) from {device} in {milliseconds} ms",

@@ -190,6 +190,7 @@ impl Engine {
         self.read_sensors();
         self.keep_appointments(now);
         self.active.claim(now);
+        self.active.warn_if_starved(self.speed());
         self.publish(now);
     }
 
@@ -232,8 +233,13 @@ impl Engine {
 
     /// True if the local target changed.
     fn pace(&mut self) -> bool {
+        self.active.pace(self.speed())
+    }
+
+    /// Hashes a second, of the devices that are meant to mine.
+    fn speed(&self) -> f64 {
         let mining = self.stations.iter().filter(|station| station.is_open(self.scheduled_off));
-        self.active.pace(mining.fold(0.0, |speed, station| speed + station.speed))
+        mining.fold(0.0, |speed, station| speed + station.speed)
     }
 
     fn hear_worker(&mut self, index: usize, report: Report) {

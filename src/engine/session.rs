@@ -7,16 +7,20 @@ use tokio::sync::mpsc;
 use super::meter::Luck;
 use crate::{
     algo::{Target, Targets},
-    config::{Network, Profile},
+    config::{Network, Profile, Protocol},
     pool::{Event, Job, Link, Request},
     snapshot::{LinkStatus, Trust},
     units::Hashrate,
+    words,
 };
 
 /// Unless the link says otherwise. Pools throttle or ban above some such rate.
 const MAX_SHARES_PER_SECOND: f64 = 50.0;
 /// The local target follows the rig's speed only when that has moved by this factor.
 const HYSTERESIS: f64 = 1.2;
+
+/// Many pools drop a miner after this long without a share.
+const IDLE_SECONDS: f64 = 600.0;
 
 /// An event of the link with this number, or its end.
 pub type LinkEvent = (u64, Option<Event>);
@@ -39,6 +43,7 @@ pub struct Session {
     pub hashes: Tally,
     /// The same since the link was last told the rate.
     unclaimed: Tally,
+    warned_of_starving: bool,
 }
 
 /// Hashes since the end of a first launch.
@@ -73,6 +78,7 @@ impl Session {
             accepted,
             hashes,
             unclaimed,
+            warned_of_starving: false,
         }
     }
 
@@ -121,6 +127,23 @@ impl Session {
         self.request(Request::Hashrate(rate));
         if let Some(target) = self.local_target {
             self.request(Request::SuggestTarget(target));
+        }
+    }
+
+    /// Once, if shares are so rare at this speed that the pool may drop the miner as idle.
+    pub fn warn_if_starved(&mut self, hashes_per_second: f64) {
+        // A device's first launches understate its speed.
+        let settled = self.near_misses.found > 100 && hashes_per_second > 0.0;
+        let Some(job) = self.job().filter(|_| settled) else { return };
+        let seconds = (job.wanted().probability() * hashes_per_second).recip();
+        let on_a_pool =
+            self.profile.pools.get(self.status.current).is_some_and(|pool| pool.url.protocol == Protocol::Stratum);
+        if on_a_pool && seconds > IDLE_SECONDS && !std::mem::replace(&mut self.warned_of_starving, true) {
+            tracing::warn!(
+                "at this difficulty a share takes about {}, and a pool may drop so quiet a miner; try a port with a \
+                 lower difficulty, or `d=NUMBER` as the password",
+                words::duration(seconds)
+            );
         }
     }
 

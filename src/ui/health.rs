@@ -1,10 +1,10 @@
 //! The one-glance answer: is it mining, and if not, why?
 
-use super::{
-    status,
+use super::status;
+use crate::{
+    snapshot::{DeviceState, DeviceStatus, Farm, PoolState, ShareCounts, Snapshot, Standing},
     words::{self, Luck},
 };
-use crate::snapshot::{DeviceState, DeviceStatus, Farm, PoolState, ShareCounts, Snapshot, Standing};
 
 /// Rejects are worth a warning from this many on, if there is more than one for so many accepted shares.
 const FEWEST_REJECTS: u64 = 5;

@@ -13,7 +13,6 @@ mod keys;
 mod live;
 mod status;
 mod terminal;
-pub mod words;
 
 use std::{
     io::{Write, stdout},

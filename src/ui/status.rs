@@ -1,7 +1,7 @@
 //! The dashboard's facts as sentences, for the headless view and for the last line at exit.
 
-use super::words::{self, duration, known, number};
 use crate::snapshot::{DeviceState, DeviceStatus, Estimate, Farm, PoolState, Rates, Snapshot, Standing};
+use crate::words::{self, duration, known, number};
 
 /// How many of a farm's troubled rigs get a line of their own.
 const RIGS_NAMED: usize = 5;

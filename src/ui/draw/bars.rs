@@ -20,8 +20,8 @@ use crate::{
         dashboard::{Find, Page},
         health,
         keys::Place,
-        words::{self, duration},
     },
+    words::{self, duration},
 };
 
 pub const BADGE: Span = Span { content: Cow::Borrowed(" hashdeck "), style: theme::ACCENT.bold().reversed() };

@@ -16,9 +16,9 @@ use crate::{
     ui::{
         Dashboard,
         history::{Measure, Sample, Series, Stint},
-        words,
     },
     units::Hashrate,
+    words,
 };
 
 /// The least height at which a chart says anything.

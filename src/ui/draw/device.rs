@@ -13,12 +13,8 @@ use super::{
 };
 use crate::{
     snapshot::{CardInfo, DeviceStatus},
-    ui::{
-        Dashboard,
-        health::Tone,
-        status,
-        words::{self, known, number, with_unit},
-    },
+    ui::{Dashboard, health::Tone, status},
+    words::{self, known, number, with_unit},
 };
 
 type Facts = Vec<(&'static str, Line<'static>)>;

@@ -20,8 +20,8 @@ use crate::{
         health::{self, Tone},
         history::{self, Series},
         status,
-        words::{self, known, short_rate, with_unit},
     },
+    words::{self, known, short_rate, with_unit},
 };
 
 /// Memory runs this much hotter than a core before it is as much of a worry.

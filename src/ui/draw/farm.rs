@@ -13,12 +13,8 @@ use super::{
 };
 use crate::{
     snapshot::{Farm, RigStatus},
-    ui::{
-        health::Tone,
-        keys::moved,
-        status,
-        words::{self, duration, known, number},
-    },
+    ui::{health::Tone, keys::moved, status},
+    words::{self, duration, known, number},
 };
 
 /// The rows below the table, about the selected rig.

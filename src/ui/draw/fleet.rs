@@ -20,9 +20,9 @@ use crate::{
         Dashboard, Fleet,
         health::{Health, Tone},
         history, status,
-        words::{self, duration, known},
     },
     units::Hashrate,
+    words::{self, duration, known},
 };
 
 struct Row<'a> {

@@ -13,12 +13,8 @@ use super::{
 };
 use crate::{
     snapshot::{JobStatus, Snapshot},
-    ui::{
-        Dashboard,
-        health::Tone,
-        status,
-        words::{self, duration, known, number},
-    },
+    ui::{Dashboard, health::Tone, status},
+    words::{self, duration, known, number},
 };
 
 /// From this width on, the header is three panels side by side.

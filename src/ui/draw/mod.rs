@@ -25,7 +25,8 @@ use ratatui::{
     text::Line,
 };
 
-use super::{Dashboard, Fleet, dashboard::Page, words};
+use super::{Dashboard, Fleet, dashboard::Page};
+use crate::words;
 use paint::{take_bottom, take_top};
 
 /// Below this size the screen shrinks to a few lines.

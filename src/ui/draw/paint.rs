@@ -11,7 +11,7 @@ use ratatui::{
 };
 
 use super::theme;
-use crate::ui::words::{self, UNKNOWN};
+use crate::words::{self, UNKNOWN};
 
 /// The rows that a panel's border takes, and the columns that border and padding take.
 pub const BORDER_ROWS: u16 = 2;

@@ -15,13 +15,8 @@ use super::{
 };
 use crate::{
     snapshot::{JobStatus, PoolStatus, Snapshot},
-    ui::{
-        Dashboard,
-        health::Tone,
-        keys::moved,
-        status,
-        words::{self, duration, known, number},
-    },
+    ui::{Dashboard, health::Tone, keys::moved, status},
+    words::{self, duration, known, number},
 };
 
 const JOB_ROWS: u16 = 9;

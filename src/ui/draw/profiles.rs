@@ -15,12 +15,8 @@ use super::{
 };
 use crate::{
     snapshot::{ProfileStatus, Snapshot},
-    ui::{
-        Access, Dashboard,
-        health::Tone,
-        keys::moved,
-        words::{self, duration, known, number},
-    },
+    ui::{Access, Dashboard, health::Tone, keys::moved},
+    words::{self, duration, known, number},
 };
 
 const PICKER_COLUMNS: u16 = 110;

@@ -14,7 +14,7 @@ use super::{
     paint::{self, cells, muted, put, take_left, take_top},
     theme,
 };
-use crate::{snapshot::ShareCounts, ui::words::UNKNOWN};
+use crate::{snapshot::ShareCounts, words::UNKNOWN};
 
 /// The columns at the left, for the selection's pointer.
 const POINTER: u16 = 2;

@@ -13,10 +13,8 @@ use super::{
 };
 use crate::{
     snapshot::{Estimate, Snapshot, Standing},
-    ui::{
-        status,
-        words::{self, Luck, known},
-    },
+    ui::status,
+    words::{self, Luck, known},
 };
 
 /// The panel's width without its gauges, and what they add.
