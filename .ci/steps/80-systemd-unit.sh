@@ -2,8 +2,6 @@
 # Has systemd check the unit. It wants the program to exist, so `true` stands in for it.
 set -euo pipefail
 
-command -v systemd-analyze >/dev/null || apt-get install --yes --no-install-recommends systemd
-
 folder=$(mktemp --directory)
 trap 'rm -rf "$folder"' EXIT
 sed 's|/usr/local/bin/hashdeck|/bin/true|' assets/hashdeck.service >"$folder/hashdeck.service"

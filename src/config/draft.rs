@@ -96,8 +96,12 @@ impl Pool {
                 self.payout.is_none() && self.cookie.is_none(),
                 "payout and cookie are for a node (http:// or https://); a pool takes the wallet as its user"
             ),
+            Protocol::Node if algo.layout() != Layout::Bitcoin => ensure!(
+                self.payout.is_none(),
+                "a {algo} node pays the address in its own settings, whatever payout says; set it there instead"
+            ),
             Protocol::Node => ensure!(
-                self.payout.is_some() || algo.layout() != Layout::Bitcoin,
+                self.payout.is_some(),
                 "mining on a node needs the address to be paid: set payout (--payout), or use stratum+tcp:// for a pool"
             ),
         }
