@@ -22,6 +22,7 @@ mod standin;
 mod steering;
 #[cfg(target_os = "linux")]
 mod terminal;
+mod truechain;
 #[allow(dead_code)]
 #[path = "../../src/vectors.rs"]
 mod vectors;

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use sha2::{Digest as _, Sha256};
 
 use super::stage::*;
 use crate::{
@@ -24,9 +23,8 @@ const UNKNOWN: &str = "0x7777777777777777777777777777777777777777777777777777777
 const TARGETS: &str = "0x000000200000000000000000000000000000ffffffffffffffffffffffffffff";
 const FRUIT_NONCE: u64 = 0xf1c0;
 
-fn seeds(label: &str, count: usize) -> Value {
-    let seed = |index: usize| Sha256::digest([label.as_bytes(), &(index as u32).to_be_bytes()].concat());
-    (0..count).map(|index| format!("0x{}", hex::encode(&seed(index)[..16]))).collect()
+fn seeds(count: usize) -> Value {
+    vectors::truehash_seeds()[..count].iter().map(|seed| format!("0x{}", hex::encode(seed))).collect()
 }
 
 async fn reply(peer: &mut Peer, method: &str, result: Value) -> Value {
@@ -82,7 +80,7 @@ async fn mining_goes_on_through_a_change_of_table() {
     let request = peer.expect("etrue_seedhash").await;
     assert_eq!(request["params"], json!([UNKNOWN]));
     notify(&mut peer, work.clone()).await;
-    peer.answer(&request, json!([seeds("truehash-test-a0", SEEDS), UPDATED])).await;
+    peer.answer(&request, json!([seeds(SEEDS), UPDATED])).await;
 
     let job = stage.job().await;
     stage.events().await;
@@ -101,14 +99,11 @@ async fn mining_goes_on_through_a_change_of_table() {
 
 #[tokio::test(start_paused = true)]
 async fn wrong_short_or_missing_seeds_give_a_clear_message_and_no_job() {
-    let mut garbled = seeds("other", SEEDS);
+    let mut garbled = seeds(SEEDS);
     garbled[5] = "0x1234".into();
     let replies = [
-        (
-            json!({ "result": [seeds("other", SEEDS), UNKNOWN] }),
-            "do not make the job's TrueHash table 7777777777777777",
-        ),
-        (json!({ "result": [seeds("other", 100), UNKNOWN] }), "there are 100 seeds instead of 10240"),
+        (json!({ "result": [seeds(SEEDS), UNKNOWN] }), "do not make the job's TrueHash table 7777777777777777"),
+        (json!({ "result": [seeds(100), UNKNOWN] }), "there are 100 seeds instead of 10240"),
         (json!({ "result": [garbled, UNKNOWN] }), "a seed has 2 bytes instead of 16"),
         (json!({ "result": [null, UNKNOWN] }), "the list of seeds is missing"),
         (
