@@ -1,6 +1,7 @@
 //! `hashdeck serve` under load on loopback, as a process of its own between a scripted pool and scripted rigs.
 //!
 //! `cargo bench --bench farm` runs 500 rigs and then 5,000, for 12 s each, and `-- RIGS SECONDS` one other load.
+//! A minute is the most: the shares are all for the first job, which then closes.
 //! Each rig sends four real sha256d shares and one claim a second, and the pool sends a job every two seconds.
 //! The rigs share the machine with the server, so the times include their reading.
 

@@ -16,7 +16,10 @@ use crate::{
     algo::Target,
     config::Upstream,
     pool::{Outcome, Verdict},
-    snapshot::{Farm, JobStatus, LinkStatus, ProfileStatus, Rates, RigStatus, ShareCounts, Snapshot, Standing, Trust},
+    snapshot::{
+        Farm, JobStatus, LinkStatus, PoolState, PoolStatus, ProfileStatus, Rates, RigStatus, ShareCounts, Snapshot,
+        Standing, Trust,
+    },
     units::Hashrate,
 };
 
@@ -44,12 +47,15 @@ impl Report {
             Upstream::Pools(profile) => (profile.name.clone(), profile.pools.first().map(|pool| pool.url.to_string())),
             Upstream::Practice(algo) => (algo.name().into(), None),
         };
-        let (algo, pool, shares) = (server.algo, pool.unwrap_or_else(|| "practice".into()), ShareCounts::default());
+        let (algo, pool, shares) = (server.algo, pool.unwrap_or_else(|| "made-up jobs".into()), ShareCounts::default());
+        // A real link reports for itself.
+        let practice = matches!(upstream, Upstream::Practice(_));
+        let made_up = PoolStatus { url: pool.clone(), state: PoolState::Connected, ..PoolStatus::default() };
         Self {
-            link: LinkStatus::default(),
+            link: LinkStatus { pools: practice.then_some(made_up).into_iter().collect(), ..LinkStatus::default() },
             server,
             address,
-            practice: matches!(upstream, Upstream::Practice(_)),
+            practice,
             profile: ProfileStatus { name, algo, pool, shares, best_share: None, active_seconds: 0.0 },
             accepted: Tally::new(now),
             history: [(now, 0.0)].into(),
@@ -111,7 +117,7 @@ impl Report {
             paused,
             notice: self.notice.filter(|(at, _)| now - *at < NOTICE_TIME).map(|(_, notice)| notice.into()),
             link: self.link.clone(),
-            job: offer.map(|offer| job_status(offer, one_minute.or(ten_seconds), now)),
+            job: offer.map(|offer| job_status(offer, one_minute.or(ten_seconds).filter(|_| !self.practice), now)),
             waiting_seconds: self.waiting.as_secs_f64(),
             hashrate: Rates { ten_seconds, one_minute, fifteen_minutes },
             trust: self.trust(&rigs),

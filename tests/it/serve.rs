@@ -33,7 +33,10 @@ pub struct Farm {
 
 impl Farm {
     pub fn start(upstream: &str) -> Self {
-        let home = Home::new();
+        Self::start_in(Home::new(), upstream)
+    }
+
+    fn start_in(home: Home, upstream: &str) -> Self {
         let server = Miner::start(
             &mut home.hashdeck(&format!("serve --listen 127.0.0.1:0 --rig-password {PASSWORD} {upstream}")),
         );
@@ -48,7 +51,11 @@ impl Farm {
 
     /// A hashdeck miner on the CPU.
     pub fn rig(&self, algo: Algo, name: &str) -> Miner {
-        Miner::start(&mut self.home.hashdeck(&format!("-a {algo} -o {} -u {name} -p {PASSWORD} -d cpu", self.address)))
+        Miner::start(self.home.hashdeck(&self.rig_flags(algo, name)).args(["-d", "cpu"]))
+    }
+
+    fn rig_flags(&self, algo: Algo, name: &str) -> String {
+        format!("-a {algo} -o {} -u {name} -p {PASSWORD}", self.address)
     }
 
     /// Waits until `count` rigs are listed and `holds` is true of each.
@@ -163,6 +170,14 @@ fn a_rig_that_fails_an_audit_heads_the_list_and_is_kept_out() {
     assert!(matches!(rigs(&snapshot), [first, _] if first.standing == Standing::Quarantined));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_card_passes_an_audit_with_its_mining_kernel() {
+    let (farm, cards) = (Farm::start("--practice -a sha256d"), crate::standin::StandIn::with_cards(1));
+    let _rig = Miner::start(&mut cards.hashdeck(&farm.rig_flags(Algo::Sha256d, "garage")));
+    assert_eq!(farm.until_rigs(1, |rig| rig.audits_passed + rig.audits_failed > 0)[0].audits_failed, 0);
+}
+
 #[test]
 fn peers_that_break_the_limits_are_told_why_and_others_are_served() {
     let farm = Farm::start("--practice -a sha256d");
@@ -235,6 +250,43 @@ fn a_rig_that_stops_reading_is_dropped_while_another_gets_every_job() {
     });
     assert!(dropped.is_some());
     farm.until_rigs(1, |rig| rig.name == "reading");
+}
+
+#[test]
+fn rigs_are_sent_away_while_the_upstream_stays_down_and_served_once_it_is_back() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let farm = Farm::start(&format!("-a x11 -o {} -u me", listener.local_addr().unwrap()));
+    let mut first = pool(&listener, 4);
+    first.send(&notify(0, 0));
+    let mut rig = farm.connect();
+    assert_eq!(rig.log_in("a"), true);
+    drop(first);
+    assert_eq!([rig.farewell(), farm.connect().log_in("a")], ["the server's upstream is down"; 2]);
+
+    // Attempts that the server has given up on may be waiting to be accepted.
+    listener.set_nonblocking(true).unwrap();
+    while listener.accept().is_ok() {}
+    listener.set_nonblocking(false).unwrap();
+    let mut second = pool(&listener, 4);
+    second.send(&notify(1, 0));
+    farm.server.until(|snapshot| snapshot.job.is_some());
+    assert_eq!(farm.connect().log_in("a"), true);
+}
+
+#[test]
+fn a_pool_that_cannot_be_split_gives_way_to_the_next() {
+    let (home, listeners) = (Home::new(), [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()));
+    let pools = listeners.each_ref().map(|at| format!("{{ url = '{}', user = 'me' }}", at.local_addr().unwrap()));
+    home.write("config.toml", format!("[[profiles]]\nname = 'a'\nalgo = 'x11'\npools = [{}]", pools.join(", ")));
+    let farm = Farm::start_in(home, "");
+    let _pools = [(0, 1), (1, 4)].map(|(index, extranonce_bytes)| {
+        let mut pool = pool(&listeners[index], extranonce_bytes);
+        pool.send(&notify(0, 0));
+        pool
+    });
+    farm.server.process.line_with("This pool cannot be shared among rigs");
+    farm.server.until(|snapshot| snapshot.job.is_some());
+    assert_eq!(farm.connect().log_in("a"), true);
 }
 
 #[test]
