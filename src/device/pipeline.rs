@@ -63,7 +63,8 @@ impl<Tag> Pipeline<Tag> {
     /// How many nonces take [`LAUNCH_TIME`], where each gives `variants` hashes.
     pub fn size(&self, algo: Algo, variants: u32) -> u32 {
         let (size, shape) = (self.pace(algo, variants).size, self.shapes[&algo]);
-        let size = size.min(shape.max_count);
+        // Less than a granule takes a card just as long, so a slow card would shrink its launches to nothing.
+        let size = size.max(shape.granule).min(shape.max_count);
         if size < shape.granule { size } else { size - size % shape.granule }
     }
 
