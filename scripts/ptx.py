@@ -30,6 +30,8 @@ DEFAULT_TARGET = "compute_61"
 
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 TARGET = re.compile(r"^// target: (compute_\d+)$", re.MULTILINE)
+# A third of the text, where a kernel has much inline PTX.
+FILLER = re.compile(r"^\t// (begin|end) inline asm\n", re.MULTILINE)
 
 
 class GenerationError(Exception):
@@ -121,7 +123,7 @@ def compile_module(module: Path, extra_options: Sequence[str] = ()) -> str:
         nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
     if f"V{NVRTC_VERSION}\n" not in ptx:
         raise GenerationError(f"{NVRTC_HOME} is not NVRTC {NVRTC_VERSION}; delete it and run again")
-    return ptx
+    return FILLER.sub("", ptx)
 
 
 def generate(module: Path) -> str:

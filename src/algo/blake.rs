@@ -173,7 +173,7 @@ pub fn start<W: Word>(state: [W; 8], counted: u64) -> [W; 16] {
 
 /// The G function, on four positions of the state.
 #[inline(always)]
-fn mix<W: Word>(v: &mut [W; 16], [a, b, c, d]: [usize; 4], inputs: [W; 2]) {
+pub fn mix<W: Word>(v: &mut [W; 16], [a, b, c, d]: [usize; 4], inputs: [W; 2]) {
     for (half, input) in inputs.into_iter().enumerate() {
         v[a] = v[a].add(v[b]).add(input);
         v[d] = (v[d] ^ v[a]).rotate(W::ROTATIONS[2 * half]);

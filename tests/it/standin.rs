@@ -41,8 +41,12 @@ impl StandIn {
 
     pub fn hashdeck(&self, arguments: &str) -> Command {
         let mut command = self.home.hashdeck(arguments);
-        command.env("LD_LIBRARY_PATH", &*LIBRARIES).env("STANDIN_CONTROL", self.home.0.path());
-        command.env_remove("CUDA_VISIBLE_DEVICES");
+        self.with_driver(&mut command);
         command
+    }
+
+    pub fn with_driver<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command.env("LD_LIBRARY_PATH", &*LIBRARIES).env("STANDIN_CONTROL", self.home.0.path());
+        command.env_remove("CUDA_VISIBLE_DEVICES")
     }
 }

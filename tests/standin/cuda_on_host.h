@@ -77,6 +77,9 @@ inline int __clz(int x) { return x == 0 ? 32 : __builtin_clz(x); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return 1ull * a * b >> 32; }
 inline unsigned __dp4a(unsigned a, unsigned b, unsigned c) { return cuda_on_host::dot_product<unsigned char>(a, b, c); }
 inline int __dp4a(int a, int b, int c) { return cuda_on_host::dot_product<signed char>(a, b, c); }
+inline float __fmul_rn(float a, float b) { return a * b; }
+inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
+inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 
 inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned n) {
     return (1ull * high << 32 | low) << n % 32 >> 32;
@@ -96,6 +99,8 @@ template <class T> T __ldcg(const T *address) { return *address; }
 template <class T> T __ldcs(const T *address) { return *address; }
 template <class T> void __stcg(T *address, T value) { *address = value; }
 template <class T> void __stcs(T *address, T value) { *address = value; }
+inline size_t __cvta_generic_to_shared(const void *address) { return static_cast<const char *>(address) - cuda_on_host::dynamic_shared(); }
+inline void *__cvta_shared_to_generic(size_t offset) { return cuda_on_host::dynamic_shared() + offset; }
 inline void __threadfence() {}
 inline void __threadfence_block() {}
 

@@ -20,6 +20,8 @@ inline thread_local dim3 threadIdx{0, 0, 0}, blockIdx{0, 0, 0}, blockDim, gridDi
 
 namespace cuda_on_host {
 
+inline thread_local size_t dynamic_shared_bytes;
+
 constexpr unsigned WARP_LANES = 32;
 constexpr unsigned NAMED_BARRIERS = 16;
 constexpr size_t STACK_BYTES = 256 << 10;
@@ -180,6 +182,7 @@ inline void run_block(unsigned threads, char *shared, const std::function<void()
 // Calls `body` once for each thread of a one-dimensional grid. Several OS threads may do so at once.
 inline void run_grid(unsigned blocks, unsigned threads, size_t shared_bytes, const std::function<void()> &body) {
     GuardedMemory shared(shared_bytes);
+    dynamic_shared_bytes = shared_bytes;
     gridDim.x = blocks;
     blockDim.x = threads;
     for (unsigned b = 0; b < blocks; b++) {

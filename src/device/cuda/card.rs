@@ -15,7 +15,7 @@ use crate::{
     algo::{Algo, Candidate, Work},
     device::{
         Fault, Launch, Options, Scanned, Scanner, Shape,
-        kernels::{self, Plan},
+        kernels::{self, Limits, Plan},
     },
 };
 
@@ -70,6 +70,30 @@ impl Card {
         Ok(Self { context, time_steps: options.time_steps, compiling, modules, programs, scratch, idle, running })
     }
 
+    pub fn limits(&self) -> Limits {
+        self.context.limits
+    }
+
+    /// [`Scanner::load`] for plans of the caller's choice, each with whether it rolls versions.
+    pub fn load_plans(&mut self, algo: Algo, plans: Vec<(bool, Plan)>) -> Result<Option<Shape>, Fault> {
+        let mut compiled = true;
+        for (_, plan) in &plans {
+            compiled &= self.compile(plan)?;
+        }
+        if !compiled {
+            return Ok(None);
+        }
+        let mut shape = Shape { max_count: u32::MAX, granule: 1 };
+        for (rolled, plan) in plans {
+            let program = self.program(plan)?;
+            shape.max_count = shape.max_count.min(program.capacity);
+            let grids = program.kernels.iter().map(|kernel| kernel.blocks * kernel.step.threads);
+            shape.granule = grids.fold(shape.granule, common_granule);
+            self.programs.insert((algo, rolled), program);
+        }
+        Ok(Some(shape))
+    }
+
     /// Whether all of the plan's modules are compiled. Each gets a thread of its own.
     fn compile(&mut self, plan: &Plan) -> Result<bool, Fault> {
         for module in plan.steps.iter().map(|step| step.module) {
@@ -90,20 +114,23 @@ impl Card {
 
     fn program(&mut self, plan: Plan) -> Result<Program, Fault> {
         let kernel = |step: &kernels::Step| Kernel::new(self.context, self.modules[step.module.name], step.clone());
-        let kernels = plan.steps.iter().map(kernel).collect::<Result<_, _>>()?;
-        let capacity = self.reserve_scratch(plan.scratch_per_nonce)?;
+        let kernels: Vec<_> = plan.steps.iter().map(kernel).collect::<Result<_, _>>()?;
+        let threads = kernels.last().map_or(0, |kernel| kernel.blocks * kernel.step.threads);
+        let capacity = self.reserve_scratch(plan.scratch_per_nonce, plan.scratch_per_thread * threads as usize)?;
         Ok(Program { plan, kernels, capacity, work: None, job: [0; MAX_JOB_WORDS], table: Buffer::default() })
     }
 
     /// Grows the scratch buffer, taking at most half of the free memory, and returns how many nonces it serves.
-    fn reserve_scratch(&mut self, bytes_per_nonce: usize) -> Result<u32, Fault> {
+    fn reserve_scratch(&mut self, bytes_per_nonce: usize, extra_bytes: usize) -> Result<u32, Fault> {
         let wanted = bytes_per_nonce * SCRATCH_NONCES_PER_MULTIPROCESSOR * self.context.multiprocessors as usize;
-        let bytes = wanted.min(MAX_SCRATCH_BYTES).min((Buffer::free_bytes()? + self.scratch.bytes) / 2);
+        let bytes = (wanted + extra_bytes).min(MAX_SCRATCH_BYTES).min((Buffer::free_bytes()? + self.scratch.bytes) / 2);
         if bytes > self.scratch.bytes {
             self.scratch = Buffer::default();
             self.scratch = Buffer::new(bytes)?;
         }
-        match self.scratch.bytes.checked_div(bytes_per_nonce).unwrap_or(MAX_COUNT) / 1024 * 1024 {
+        match self.scratch.bytes.saturating_sub(extra_bytes).checked_div(bytes_per_nonce).unwrap_or(MAX_COUNT) / 1024
+            * 1024
+        {
             0 => Err(Fault::Driver("the card has no free memory; close the programs that use it".into())),
             nonces => Ok(nonces as u32),
         }
@@ -115,22 +142,7 @@ impl Scanner for Card {
         let flavours: &[bool] = if algo.rolls_versions() { &[false, true] } else { &[false] };
         let plans: Vec<_> =
             flavours.iter().map(|&rolled| (rolled, kernels::plan(algo, rolled, self.context.limits))).collect();
-        let mut compiled = true;
-        for (_, plan) in &plans {
-            compiled &= self.compile(plan)?;
-        }
-        if !compiled {
-            return Ok(None);
-        }
-        let mut shape = Shape { max_count: u32::MAX, granule: 1 };
-        for (rolled, plan) in plans {
-            let program = self.program(plan)?;
-            shape.max_count = shape.max_count.min(program.capacity);
-            let grids = program.kernels.iter().map(|kernel| kernel.blocks * kernel.step.threads);
-            shape.granule = grids.fold(shape.granule, common_granule);
-            self.programs.insert((algo, rolled), program);
-        }
-        Ok(Some(shape))
+        self.load_plans(algo, plans)
     }
 
     fn start(&mut self, launch: &Launch) -> Result<(), Fault> {

@@ -1,5 +1,6 @@
 //! Each algorithm's kernels, and the constants that the host works out for them.
 
+mod chains;
 mod decred;
 mod plan;
 mod sha256d;
@@ -10,13 +11,13 @@ use crate::algo::Algo;
 
 /// The kernels for an algorithm on a card; `rolled` asks for those that hash `Work::versions`.
 pub fn plan(algo: Algo, rolled: bool, limits: Limits) -> Plan {
-    let _ = limits;
     match algo {
         Algo::Sha256d => sha256d::plan(rolled),
         Algo::Decred => decred::blake3_plan(),
         Algo::DecredBlake256 => decred::blake256_plan(),
         Algo::TrueHash => unimplemented!(),
-
-        Algo::C11 | Algo::X11 | Algo::Quark => unimplemented!(),
+        Algo::C11 => chains::c11(limits),
+        Algo::X11 => chains::x11(limits),
+        Algo::Quark => chains::quark(limits),
     }
 }

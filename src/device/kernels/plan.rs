@@ -48,6 +48,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// Card memory that the steps pass between them.
     pub scratch_per_nonce: usize,
+    /// More of it, behind that, for each thread of the last step.
+    pub scratch_per_thread: usize,
     /// The `Job` of the kernels' argument: midstates and whatever else a header fixes.
     pub job: fn(&Work) -> Vec<u32>,
     /// Constants too large for the argument. Uploaded once, and again when `Work::table` changes.
@@ -57,6 +59,7 @@ pub struct Plan {
 impl Plan {
     /// One kernel that needs nothing but its job.
     pub(super) fn single(module: Module, entry: &'static str, threads: u32, job: fn(&Work) -> Vec<u32>) -> Self {
-        Self { steps: vec![Step { module, entry, threads, shared_bytes: 0 }], scratch_per_nonce: 0, job, table: None }
+        let steps = vec![Step { module, entry, threads, shared_bytes: 0 }];
+        Self { steps, scratch_per_nonce: 0, scratch_per_thread: 0, job, table: None }
     }
 }

@@ -6,4 +6,5 @@ mod commands;
 mod faults;
 #[cfg(target_os = "linux")]
 mod kernels;
+mod primitives;
 mod scans;

@@ -1,0 +1,17 @@
+// The stages of x11 between blake_bmw.cu and luffa_to_echo.cu.
+#include "chain.cuh"
+#include "primitives/groestl.cuh"
+#include "primitives/jh.cuh"
+#include "primitives/keccak.cuh"
+#include "primitives/skein.cuh"
+
+CHAIN_KERNEL x11_middle(const Launch<NoJob> launch) {
+    fill_tables<groestl::Rule>();
+    Chain chain(launch.scan);
+    for (int batch = 0; batch < chain.batches(); batch++) {
+        chain.load(batch);
+        chain.run_in_turn<Groestl>();
+        chain.run<Skein, Jh, Keccak>();
+        chain.store();
+    }
+}
