@@ -17,6 +17,7 @@ static __constant__ const u64 ROUND_CONSTANTS[ROUNDS] = {
 };
 
 // Lane (x, y) is state[x + 5 * y].
+template <Pipe PIPE>
 DEVICE void round(u64 (&state)[25], u64 constant) {
     using namespace inputs;
     constexpr u8 ROTATIONS[25] = {
@@ -35,7 +36,7 @@ DEVICE void round(u64 (&state)[25], u64 constant) {
 #pragma unroll
         for (int y = 0; y < 5; y++) {
             const u64 lane = xor3(state[x + 5 * y], left, right);
-            moved[y + (2 * x + 3 * y) % 5 * 5] = rol64<Pipe::Multiplier>(lane, ROTATIONS[x + 5 * y]);
+            moved[y + (2 * x + 3 * y) % 5 * 5] = rol64<PIPE>(lane, ROTATIONS[x + 5 * y]);
         }
     }
 
@@ -50,11 +51,12 @@ DEVICE void round(u64 (&state)[25], u64 constant) {
 
 // Keccak-f[1600]. The first and last rounds stand outside the loop, where the compiler can drop
 // the work on lanes that are constant or that nobody reads.
+template <Pipe PIPE = Pipe::Multiplier, int UNROLL = 2>
 DEVICE void permute(u64 (&state)[25]) {
-    round(state, ROUND_CONSTANTS[0]);
-#pragma unroll 2
-    for (int n = 1; n < ROUNDS - 1; n++) round(state, ROUND_CONSTANTS[n]);
-    round(state, ROUND_CONSTANTS[ROUNDS - 1]);
+    round<PIPE>(state, ROUND_CONSTANTS[0]);
+#pragma unroll UNROLL
+    for (int n = 1; n < ROUNDS - 1; n++) round<PIPE>(state, ROUND_CONSTANTS[n]);
+    round<PIPE>(state, ROUND_CONSTANTS[ROUNDS - 1]);
 }
 
 }  // namespace keccak

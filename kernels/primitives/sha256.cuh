@@ -28,8 +28,8 @@ DEVICE constexpr u32 constant(int t) {
     return K[t];
 }
 
-// The message words of a last block. Bit t of VARYING says whether word t depends on the nonce: the
-// others get plain adds, which the compiler folds or lifts out of the nonce loop.
+// The message words of a last block. Bit t of VARYING says whether word t depends on the nonce. The
+// others get plain arithmetic, which the compiler folds or lifts out of the nonce loop.
 template <u64 VARYING>
 struct Schedule {
     u32 w[ROUNDS];
@@ -42,37 +42,58 @@ struct Schedule {
         for (int t = used; t < 16; t++) w[t] = t == used ? 0x80000000 : t == 15 ? bits : 0;
     }
 
+    template <Pipe PIPE>
+    DEVICE u32 rotated_far(int t, int right) const {
+        return varies(t) ? rotate_far<PIPE>(w[t], right) : rotate(w[t], right);
+    }
+
     // Works out word `t` from the 16 before it.
-    DEVICE void expand(int t, u32 one) {
+    template <Pipe PIPE>
+    DEVICE void expand(int t) {
         if (t < 16) return;
-        const u32 x = w[t - 15], y = w[t - 2];
-        const u32 terms[4] = {rotate(x, 7) ^ rotate(x, 18) ^ x >> 3, w[t - 16], w[t - 7], rotate(y, 17) ^ rotate(y, 19) ^ y >> 10};
+        const u32 sigma0 = rotate(w[t - 15], 7) ^ rotated_far<PIPE>(t - 15, 18) ^ w[t - 15] >> 3;
+        const u32 sigma1 = rotated_far<PIPE>(t - 2, 17) ^ rotated_far<PIPE>(t - 2, 19) ^ w[t - 2] >> 10;
+        const u32 terms[4] = {sigma0, w[t - 16], w[t - 7], sigma1};
         const bool varying[4] = {varies(t - 15), varies(t - 16), varies(t - 7), varies(t - 2)};
         u32 sum = 0;
-        bool begun = false;
+        bool sum_varies = false;
 #pragma unroll
         for (int i = 0; i < 4; i++)
             if (!varying[i]) sum += terms[i];
 #pragma unroll
-        for (int i = 0; i < 4; i++)
-            if (varying[i]) sum = begun ? add(terms[i], sum, one) : sum + terms[i], begun = true;
+        for (int i = 0; i < 4; i++) {
+            if (varying[i]) sum = sum_varies ? add<PIPE>(terms[i], sum) : sum + terms[i];
+            sum_varies |= varying[i];
+        }
         w[t] = sum;
     }
 };
 
-// A word that does not vary in the innermost loop is added to the round's constant ahead of it.
-DEVICE void round(u32 (&state)[8], int t, u32 word, bool varies, u32 one) {
+// What the compiler cannot work out about a round for itself.
+struct Round {
+    int t;
+    bool word_varies;      // in the innermost loop
+    bool fresh;            // d and h are still those that the block started with
+    bool multiplier_idle;  // no schedule word is worked out beside this round
+};
+
+template <Pipe PIPE>
+DEVICE void mix(u32 (&state)[8], u32 word, Round round) {
     const auto [a, b, c, d, e, f, g, h] = state;
     const u32 choice = (e & f) ^ (~e & g);
     const u32 majority = (a & b) ^ (a & c) ^ (b & c);
     // With one rotation factored out, each big sigma ends in a rotation that an add joins for free.
-    const u32 sigma1 = rotate(e ^ rotate(e, 5) ^ rotate(e, 19), 6);
+    const u32 far = round.multiplier_idle ? rotate_far<PIPE>(e, 19) : rotate(e, 19);
+    const u32 sigma1 = rotate(e ^ rotate(e, 5) ^ far, 6);
     const u32 sigma0 = rotate(a ^ rotate(a, 11) ^ rotate(a, 20), 2);
 
-    u32 t1 = varies ? add(word, sigma1 + constant(t), one) : sigma1 + (constant(t) + word);
-    t1 = add(choice, add(h, t1, one), one);
-    state[0] = add(t1, sigma0 + majority, one), state[1] = a, state[2] = b, state[3] = c;
-    state[4] = add(t1, d, one), state[5] = e, state[6] = f, state[7] = g;
+    u32 t1 = sigma1 + (constant(round.t) + (round.fresh ? h : 0) + (round.word_varies ? 0 : word));
+    if (round.word_varies) t1 = add<PIPE>(word, t1);
+    if (!round.fresh) t1 = add<PIPE>(h, t1);
+    t1 = add<PIPE>(choice, t1);
+
+    state[0] = add<PIPE>(t1, sigma0 + majority), state[1] = a, state[2] = b, state[3] = c;
+    state[4] = round.fresh ? t1 + d : add<PIPE>(t1, d), state[5] = e, state[6] = f, state[7] = g;
 }
 
 }  // namespace sha256

@@ -1,14 +1,14 @@
-//! The plans for `kernels/decred.cu`. The host hashes the two blocks ahead of the nonce's.
+//! The plans for `kernels/decred.cuh`. The host hashes the two blocks ahead of the nonce's.
 
 use std::array;
 
-use super::plan::{Plan, module};
+use super::plan::{Limits, Module, Plan, module};
 use crate::algo::{
     Candidate, Work,
     blake::{self, SIGMA, Word},
 };
 
-const THREADS: u32 = 256;
+const THREADS: u32 = 1024;
 const HEADER_BYTES: u32 = 180;
 /// How much of the last block the header fills.
 const LAST_WORDS: usize = 13;
@@ -23,12 +23,18 @@ const CHUNK_START: u32 = 1;
 const CHUNK_END: u32 = 2;
 const ROOT: u32 = 8;
 
-pub fn blake3_plan() -> Plan {
-    Plan::single(module!("decred"), "decred_blake3", THREADS, blake3_job)
+pub fn blake3_plan(limits: Limits) -> Plan {
+    let entry = if limits.is_pascal() { "decred_blake3_pascal" } else { "decred_blake3" };
+    Plan::single(module_for(limits), entry, THREADS, blake3_job)
 }
 
-pub fn blake256_plan() -> Plan {
-    Plan::single(module!("decred"), "decred_blake256", THREADS, blake256_job)
+pub fn blake256_plan(limits: Limits) -> Plan {
+    let entry = if limits.is_pascal() { "decred_blake256_pascal" } else { "decred_blake256" };
+    Plan::single(module_for(limits), entry, THREADS, blake256_job)
+}
+
+fn module_for(limits: Limits) -> Module {
+    if limits.is_pascal() { module!("decred_pascal") } else { module!("decred") }
 }
 
 /// The header with nonce 0, filled up with zeros.

@@ -11,6 +11,13 @@ pub struct Limits {
     pub shared_bytes: u32,
 }
 
+impl Limits {
+    /// Pascal has no multiplier pipe to take work off the ALU.
+    pub(super) fn is_pascal(self) -> bool {
+        self.capability < 70
+    }
+}
+
 /// One file of `assets/ptx/`. A card compiles it once, whichever algorithms share it.
 #[derive(Clone, Copy, Debug)]
 pub struct Module {

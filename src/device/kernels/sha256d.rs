@@ -1,20 +1,28 @@
-//! The plan for `kernels/sha256d.cu`.
+//! The plan for `kernels/sha256d.cuh`.
 
 use std::array;
 
 use sha2::block_api::compress256;
 
-use super::plan::{Plan, module};
+use super::plan::{Limits, Plan, module};
 use crate::algo::{Candidate, Work, blake::Word};
+
+const PLAIN_THREADS: u32 = 1024;
+const ROLLED_THREADS: u32 = 512;
 
 /// SHA-256 starts from the same words as BLAKE-256.
 const IV: [u32; 8] = <u32 as Word>::IV;
 /// The constants of the rounds up to the one that the nonce enters.
 const ROUND_CONSTANTS: [u32; 4] = [0x428a_2f98, 0x7137_4491, 0xb5c0_fbcf, 0xe9b5_dba5];
 
-pub fn plan(rolled: bool) -> Plan {
-    let (entry, threads) = if rolled { ("sha256d_rolled", 512) } else { ("sha256d", 1024) };
-    Plan::single(module!("sha256d"), entry, threads, job)
+pub fn plan(rolled: bool, limits: Limits) -> Plan {
+    let (module, [plain_entry, rolled_entry]) = if limits.is_pascal() {
+        (module!("sha256d_pascal"), ["sha256d_pascal", "sha256d_rolled_pascal"])
+    } else {
+        (module!("sha256d"), ["sha256d", "sha256d_rolled"])
+    };
+    let (entry, threads) = if rolled { (rolled_entry, ROLLED_THREADS) } else { (plain_entry, PLAIN_THREADS) };
+    Plan::single(module, entry, threads, job)
 }
 
 /// The kernel's `Sha256dJob`.

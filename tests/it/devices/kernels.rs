@@ -28,6 +28,16 @@ fn each_algorithm_in_each_layout_finds_what_the_cpu_finds() {
 }
 
 #[test]
+fn a_pascal_card_passes_the_self_test_on_its_own_kernels() {
+    let rig = StandIn::with_cards(1);
+    rig.set("0.capability", 61);
+    let ended = run(&mut rig.hashdeck("selftest"));
+    assert_eq!(ended.status, Some(0), "{ended:?}");
+    let ended = run(&mut rig.hashdeck("bench -a decred --seconds 0.5 --json --stages"));
+    assert!(ended.stdout.contains("decred_blake3_pascal"), "{ended:?}");
+}
+
+#[test]
 fn three_cards_share_a_scan_and_lose_no_nonce() {
     on_cards(3, |hashdeck| Algo::ALL.into_iter().for_each(|algo| scans::reports_every_nonce(hashdeck, algo, 200)));
     on_cards(3, |hashdeck| scans::reports_every_nonce(hashdeck, Algo::Decred, 30_001));
