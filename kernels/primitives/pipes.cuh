@@ -10,10 +10,13 @@
 // Unlike `ror`, the compiler can fold it, and can join it to a plain add that follows (LEA.HI).
 DEVICE constexpr u32 rotate(u32 x, int right) { return x >> right | x << (32 - right); }
 
-// A rotation by 16 bits or more.
+// A rotation by 16 bits or more. Given a factor that it can see, the assembler moves some of these
+// products back to the ALU.
 template <Pipe PIPE>
 DEVICE u32 rotate_far(u32 x, int right) {
-    return PIPE == Pipe::Alu ? rotate(x, right) : funnel<PIPE>(x, x, 32 - right);
+    if (PIPE == Pipe::Alu) return rotate(x, right);
+    const u32 fallen = right == 16 ? top_half(x) : shift_small(top_half(x), right - 16);
+    return multiply_add(x, power_of_two(0) << (32 - right), fallen);
 }
 
 // Both terms must vary from thread to thread. An instruction takes one operand that is the same for
