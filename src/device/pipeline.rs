@@ -90,7 +90,9 @@ impl<Tag> Pipeline<Tag> {
     }
 
     fn pace(&self, algo: Algo, variants: u32) -> Pace {
-        let first = Pace { size: FIRST_SIZE, hashes_per_second: f64::from(FIRST_SIZE) / LAUNCH_TIME.as_secs_f64() };
+        // The speed must suit the first launch, or its filter floods the CPU with near misses.
+        let size = FIRST_SIZE.max(self.shapes[&algo].granule);
+        let first = Pace { size, hashes_per_second: f64::from(size) * f64::from(variants) / LAUNCH_TIME.as_secs_f64() };
         self.paces.get(&(algo, variants)).copied().unwrap_or(first)
     }
 
@@ -226,6 +228,13 @@ mod tests {
             let seconds = f64::from(pipeline.size(Algo::Sha256d, 1)) / rate;
             assert!((0.015..=0.016).contains(&seconds), "{rate}: {seconds}");
         }
+    }
+
+    #[test]
+    fn the_first_guess_at_the_speed_suits_the_first_launch() {
+        let pipeline = pipeline(1, 1e9);
+        let hashes = f64::from(32 * pipeline.size(Algo::Sha256d, 32));
+        assert!((pipeline.speed(Algo::Sha256d, 32) * LAUNCH_TIME.as_secs_f64() / hashes - 1.0).abs() < 1e-9);
     }
 
     #[test]
