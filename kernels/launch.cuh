@@ -29,8 +29,7 @@ struct Scan {
     u32 count;          // from 1 to 2^31, at most `capacity`, and a multiple of nothing
     u32 capacity;       // a multiple of 1,024
     u32 filter[2];      // for each draw, the highest top word that passes
-    u32 one;            // 1, which the compiler cannot see: it turns adds into multiply-adds
-    u32 exhaustive;     // 0 allows a kernel to abandon nonces that are dear to finish
+    u64 exhaustive;     // 0 allows a kernel to abandon nonces that are dear to finish
 };
 static_assert(sizeof(Scan) == 56, "abi.rs declares the same size");
 

@@ -13,7 +13,7 @@ DEVICE u32 rol(u32 x, u32 n) { return __funnelshift_l(x, x, n); }
 DEVICE u32 ror(u32 x, u32 n) { return __funnelshift_r(x, x, n); }
 DEVICE u32 swap_bytes(u32 x) { return __byte_perm(x, 0, 0x0123); }
 
-// a * b + c on the multiplier pipe. With `Scan::one` as b it is an add that leaves the ALU free.
+// a * b + c on the multiplier pipe. With a 1 that the compiler cannot see, it is an add that leaves the ALU free.
 DEVICE u32 multiply_add(u32 a, u32 b, u32 c) {
 #ifdef __CUDA_ARCH__
     u32 sum;

@@ -83,8 +83,8 @@ DEVICE u32 shift_small(u32 x, u32 n) {
 }
 
 // The compiler cannot see these values, since the host might change them. So a product with one
-// stays on the multiplier pipe, where a shift or an add would have gone to the ALU. Unlike `Scan::one`
-// in a large kernel, they also end up in uniform registers, which cost no register read.
+// stays on the multiplier pipe, where a shift or an add would have gone to the ALU. They also end up
+// in uniform registers, which cost no register read.
 static __constant__ u32 POWERS_OF_TWO[5] = {1, 2, 4, 8, 16};
 
 DEVICE u32 power_of_two(int n) { return POWERS_OF_TWO[n]; }

@@ -14,8 +14,7 @@ pub struct Argument {
     pub count: u32,
     pub capacity: u32,
     pub filter: [u32; 2],
-    pub one: u32,
-    pub exhaustive: u32,
+    pub exhaustive: u64,
     pub job: [u32; MAX_JOB_WORDS],
 }
 

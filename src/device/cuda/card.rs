@@ -158,7 +158,6 @@ impl Scanner for Card {
             count: launch.count,
             capacity: program.capacity,
             filter: launch.filter.0,
-            one: 1,
             exhaustive: launch.exhaustive.into(),
             job: program.job,
         };
