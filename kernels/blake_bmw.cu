@@ -11,7 +11,7 @@ extern "C" __global__ __launch_bounds__(384, 1) void blake_bmw(const Launch<Head
         __syncthreads();
         Digest digest = launch.job.hash(u32(scan.first_nonce) + offset);
         __syncthreads();
-        Bmw::hash(digest);
+        Bmw<Pipe::Multiplier>::hash(digest);
         if (offset < scan.count) digest.store(static_cast<uint4 *>(scan.scratch) + offset, scan.capacity);
     });
 }

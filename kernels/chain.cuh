@@ -5,13 +5,14 @@
 #include "primitives/stage.cuh"
 #include "team.cuh"
 
-#define CHAIN_KERNEL extern "C" __global__ __launch_bounds__(Team::BLOCK_THREADS, 1) void
+#define CHAIN_KERNEL(Team) extern "C" __global__ __launch_bounds__(Team::BLOCK_THREADS, 1) void
 
 // Only a chain's first kernel reads the job.
 struct NoJob {};
 
 // A block's way through the range, in batches of one nonce a thread. Threads past the end of the
-// range hash whatever their place in scratch memory holds, and report nothing.
+// range hash zeros, and report nothing.
+template <class Team>
 class Chain {
   public:
     const Team team;
@@ -26,19 +27,23 @@ class Chain {
         return (all + gridDim.x - 1 - blockIdx.x) / gridDim.x;
     }
 
-    // Digests pass from kernel to kernel in scratch memory.
+    // Each nonce has a place in scratch memory, where its digest passes from kernel to kernel.
     DEVICE void load(int batch) {
         offset = (batch * gridDim.x + blockIdx.x) * Team::BLOCK_THREADS + threadIdx.x;
-        digest.load(in_scratch(), scan.capacity);
+        digest = {};
+        if (in_range()) digest.load(in_scratch(), scan.capacity);
     }
-    DEVICE void store() const { digest.store(in_scratch(), scan.capacity); }
+
+    DEVICE void store() const {
+        if (in_range()) digest.store(in_scratch(), scan.capacity);
+    }
 
     template <class... Stages>
     DEVICE void run() {
         ((team.gather(), Stages::hash(digest)), ...);
     }
 
-    // The other team runs other stages meanwhile.
+    // The other teams run other stages meanwhile.
     template <class... Stages>
     DEVICE void run_in_turn() {
         team.take_turn();
@@ -56,11 +61,12 @@ class Chain {
     }
 
     DEVICE void finish() const {
-        if (offset < scan.count && passes(scan, digest.top_word())) report(scan, offset);
+        if (in_range() && passes(scan, digest.top_word())) report(scan, offset);
     }
 
   private:
     const Scan &scan;
 
+    DEVICE bool in_range() const { return offset < scan.count; }
     DEVICE uint4 *in_scratch() const { return static_cast<uint4 *>(scan.scratch) + offset; }
 };

@@ -6,6 +6,9 @@
 
 #include "chain.cuh"
 
+DEVICE bool goes_left(const Digest &digest) { return (digest.words[0] & 8) != 0; }
+
+template <class Team>
 class Fork {
   public:
     // In scratch memory. The digests that go left come first.
@@ -15,13 +18,11 @@ class Fork {
         u32 lefts_in_warp[Team::THREADS / 32];
     };
 
-    static DEVICE bool goes_left(const Digest &digest) { return (digest.words[0] & 8) != 0; }
+    DEVICE Fork(Reserve &reserve, int batches) : reserve(reserve), batches(batches) {}
 
-    DEVICE explicit Fork(Reserve &reserve) : reserve(reserve) {}
-
-    // Takes in batch number `batch` of `batches`, and returns whether one comes out. The first only
-    // fills the reserve, and a call after the last empties it; that batch alone goes both ways.
-    DEVICE bool regroup(Chain &chain, int batch, int batches) {
+    // Takes in a batch, and returns whether one comes out. Batch 0 only fills the reserve, and a call
+    // with the number after the last empties it; what comes out then is the only batch to go both ways.
+    DEVICE bool regroup(Chain<Team> &chain, int batch) {
         if (batch < 0 || batch > batches) return false;
         chain.team.gather();
         if (batch == batches) {
@@ -48,6 +49,7 @@ class Fork {
 
   private:
     Reserve &reserve;
+    const int batches;
     u32 reserved_lefts = 0;
 
     struct Census {
@@ -73,12 +75,12 @@ class Fork {
         reserve.offsets[slot] = offset;
     }
 
-    DEVICE void take(Chain &chain, u32 slot) const {
+    DEVICE void take(Chain<Team> &chain, u32 slot) const {
         chain.digest.load(reserve.digests + slot, Team::THREADS);
         chain.offset = reserve.offsets[slot];
     }
 
-    DEVICE void swap(Chain &chain, u32 slot) {
+    DEVICE void swap(Chain<Team> &chain, u32 slot) {
         const Digest digest = chain.digest;
         const u32 offset = chain.offset;
         take(chain, slot);

@@ -6,9 +6,9 @@
 #include "primitives/shavite.cuh"
 #include "primitives/simd.cuh"
 
-CHAIN_KERNEL luffa_to_echo(const Launch<NoJob> launch) {
+CHAIN_KERNEL(HalfBlock) luffa_to_echo(const Launch<NoJob> launch) {
     fill_tables<AesRule>();
-    Chain chain(launch.scan);
+    Chain<HalfBlock> chain(launch.scan);
     for (int batch = 0; batch < chain.batches(); batch++) {
         chain.load(batch);
         chain.run_in_turn<Luffa, CubeHash>();

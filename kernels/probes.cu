@@ -39,12 +39,12 @@ PROBE probe_header(const Launch<Header> launch) {
     if (is_first_thread()) reveal(launch.scan, launch.job.hash(u32(launch.scan.first_nonce)));
 }
 
-PROBE probe_blake512(const Launch<Digest> launch) { probe<Blake>(launch); }
-PROBE probe_bmw512(const Launch<Digest> launch) { probe<Bmw>(launch); }
+PROBE probe_blake512(const Launch<Digest> launch) { probe<Blake<Pipe::Multiplier>>(launch); }
+PROBE probe_bmw512(const Launch<Digest> launch) { probe<Bmw<Pipe::Multiplier>>(launch); }
 PROBE probe_groestl512(const Launch<Digest> launch) { probe_with_tables<Groestl, groestl::Rule>(launch); }
 PROBE probe_jh512(const Launch<Digest> launch) { probe<Jh>(launch); }
-PROBE probe_keccak512(const Launch<Digest> launch) { probe<Keccak>(launch); }
-PROBE probe_skein512(const Launch<Digest> launch) { probe<Skein>(launch); }
+PROBE probe_keccak512(const Launch<Digest> launch) { probe<Keccak<Pipe::Multiplier>>(launch); }
+PROBE probe_skein512(const Launch<Digest> launch) { probe<Skein<Pipe::Multiplier>>(launch); }
 PROBE probe_luffa512(const Launch<Digest> launch) { probe<Luffa>(launch); }
 PROBE probe_cubehash512(const Launch<Digest> launch) { probe<CubeHash>(launch); }
 PROBE probe_shavite512(const Launch<Digest> launch) { probe_with_tables<Shavite, AesRule>(launch); }

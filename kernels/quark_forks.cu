@@ -10,12 +10,16 @@
 
 constexpr int FORKS = 3;
 constexpr u32 RESERVE_BYTES_PER_THREAD = 208;
-static_assert(FORKS * sizeof(Fork::Reserve) <= RESERVE_BYTES_PER_THREAD * Team::THREADS, "chains.rs allows no more");
+using Reserve = Fork<HalfBlock>::Reserve;
+static_assert(FORKS * sizeof(Reserve) <= RESERVE_BYTES_PER_THREAD * HalfBlock::THREADS, "chains.rs allows no more");
+
+// Groestl sets the pace here, and rotations on the multiplier pipe would hold up its instructions.
+constexpr Pipe ALU = Pipe::Alu;
 
 // Groestl or Skein, then Groestl: as a loop, so that Groestl's code stands here only once.
-DEVICE void run_groestls(Chain &chain) {
-    const bool twice = Fork::goes_left(chain.digest);
-    if (!twice) Skein::hash(chain.digest);
+DEVICE void run_groestls(Chain<HalfBlock> &chain) {
+    const bool twice = goes_left(chain.digest);
+    if (!twice) Skein<ALU>::hash(chain.digest);
     chain.team.take_turn();
 #pragma unroll 1
     for (int pass = 0; pass < 2; pass++) {
@@ -25,29 +29,29 @@ DEVICE void run_groestls(Chain &chain) {
     chain.team.pass_turn();
 }
 
-CHAIN_KERNEL quark_forks(const Launch<NoJob> launch) {
+CHAIN_KERNEL(HalfBlock) quark_forks(const Launch<NoJob> launch) {
     fill_tables<groestl::Rule>();
-    Chain chain(launch.scan);
+    Chain<HalfBlock> chain(launch.scan);
     const int batches = chain.batches();
     if (batches == 0) return;
 
     void *behind_digests = static_cast<Digest *>(launch.scan.scratch) + launch.scan.capacity;
-    Fork::Reserve *reserves = static_cast<Fork::Reserve *>(behind_digests) + FORKS * chain.team.number_in_grid();
-    Fork first(reserves[0]), second(reserves[1]), third(reserves[2]);
+    Reserve *reserves = static_cast<Reserve *>(behind_digests) + FORKS * chain.team.number_in_grid();
+    Fork<HalfBlock> first(reserves[0], batches), second(reserves[1], batches), third(reserves[2], batches);
 
     // Each fork holds one batch back, so the stages after it run one lap later.
     for (int lap = 0; lap < batches + FORKS; lap++) {
         if (lap < batches) chain.load(lap);
-        if (first.regroup(chain, lap, batches)) {
+        if (first.regroup(chain, lap)) {
             run_groestls(chain);
             chain.run<Jh>();
         }
-        if (second.regroup(chain, lap - 1, batches)) {
-            chain.run_either<Blake, Bmw>(Fork::goes_left(chain.digest));
-            chain.run<Keccak, Skein>();
+        if (second.regroup(chain, lap - 1)) {
+            chain.run_either<Blake<ALU>, Bmw<ALU>>(goes_left(chain.digest));
+            chain.run<Keccak<ALU>, Skein<ALU>>();
         }
-        if (third.regroup(chain, lap - 2, batches)) {
-            chain.run_either<Keccak, Jh>(Fork::goes_left(chain.digest));
+        if (third.regroup(chain, lap - 2)) {
+            chain.run_either<Keccak<ALU>, Jh>(goes_left(chain.digest));
             chain.finish();
         }
     }

@@ -1,42 +1,50 @@
-// The two halves of a chain's block, which keep out of step with each other on purpose.
+// The parts of a chain's block, which keep out of step with each other on purpose.
 //
 // Some stages are bound by shared memory and the others by the ALU. The teams take turns at stages
-// of one kind, so that while one looks up tables the other keeps the ALU full.
+// of one kind, so that while one looks up tables the rest keep the ALU full.
 #pragma once
 
 #include "platform.cuh"
 
+// SIZE is a multiple of 128, so that every scheduler has warps of every team.
+template <u32 TEAMS, u32 SIZE>
 class Team {
   public:
-    static constexpr u32 THREADS = 256;  // two warps for each scheduler
-    static constexpr u32 BLOCK_THREADS = 2 * THREADS;
+    static constexpr u32 THREADS = SIZE;
+    static constexpr u32 BLOCK_THREADS = TEAMS * SIZE;
 
     // Team 0 is given the first turn, and collects the one that is left over at the end.
     DEVICE Team() {
-        if (number == 1) pass_turn();
+        if (number == TEAMS - 1) pass_turn();
     }
     DEVICE ~Team() {
         if (number == 0) take_turn();
     }
+    Team(const Team &) = delete;
 
-    DEVICE u32 number_in_grid() const { return 2 * blockIdx.x + number; }
+    DEVICE u32 number_in_grid() const { return TEAMS * blockIdx.x + number; }
 
     // Warps that drift apart run more code at once than the instruction cache holds.
-    DEVICE void gather() const { sync_group(GATHER_BARRIERS + number, THREADS); }
+    DEVICE void gather() const { sync_group(GATHER_BARRIERS + number, SIZE); }
 
-    // Both teams must take the same number of turns.
-    DEVICE void take_turn() const { sync_group(TURN_BARRIERS + number, BLOCK_THREADS); }
+    // All teams must take the same number of turns.
+    DEVICE void take_turn() const { sync_group(TURN_BARRIERS + number, 2 * SIZE); }
 
     DEVICE void pass_turn() const {
-        const u32 others_barrier = TURN_BARRIERS + 1 - number;
+        const u32 next_teams_barrier = TURN_BARRIERS + (number + 1) % TEAMS;
 #ifdef __CUDA_ARCH__
-        asm volatile("bar.arrive %0, %1;" : : "r"(others_barrier), "n"(BLOCK_THREADS) : "memory");
+        asm volatile("bar.arrive %0, %1;" : : "r"(next_teams_barrier), "n"(2 * SIZE) : "memory");
 #else
-        cuda_on_host::barrier_arrive(others_barrier, BLOCK_THREADS);
+        cuda_on_host::barrier_arrive(next_teams_barrier, 2 * SIZE);
 #endif
     }
 
   private:
-    static constexpr u32 GATHER_BARRIERS = 1, TURN_BARRIERS = 3;
-    const u32 number = threadIdx.x / THREADS;
+    static constexpr u32 GATHER_BARRIERS = 1, TURN_BARRIERS = GATHER_BARRIERS + TEAMS;
+    const u32 number = threadIdx.x / SIZE;
 };
+
+// The most threads that can have 128 registers each.
+using HalfBlock = Team<2, 256>;
+// With 168 registers a thread, Groestl has more look-ups in flight.
+using ThirdBlock = Team<3, 128>;

@@ -5,13 +5,13 @@
 #include "primitives/keccak.cuh"
 #include "primitives/skein.cuh"
 
-CHAIN_KERNEL x11_middle(const Launch<NoJob> launch) {
+CHAIN_KERNEL(ThirdBlock) x11_middle(const Launch<NoJob> launch) {
     fill_tables<groestl::Rule>();
-    Chain chain(launch.scan);
+    Chain<ThirdBlock> chain(launch.scan);
     for (int batch = 0; batch < chain.batches(); batch++) {
         chain.load(batch);
         chain.run_in_turn<Groestl>();
-        chain.run<Skein, Jh, Keccak>();
+        chain.run<Skein<Pipe::Multiplier>, Jh, Keccak<Pipe::Multiplier>>();
         chain.store();
     }
 }

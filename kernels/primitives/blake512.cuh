@@ -27,29 +27,31 @@ DEVICE constexpr u64 constant(int i) {
 }
 
 // Half of the function G.
+template <Pipe PIPE>
 DEVICE void mix(u64 &a, u64 &b, u64 &c, u64 &d, u64 word, u32 first_turn, u32 second_turn) {
     a += b + word;
-    d = rol64<Pipe::Multiplier>(d ^ a, 64 - first_turn);
-    c = add64(c, d);
-    b = rol64<Pipe::Multiplier>(b ^ c, 64 - second_turn);
+    d = rol64<PIPE>(d ^ a, 64 - first_turn);
+    c += d;
+    b = rol64<PIPE>(b ^ c, 64 - second_turn);
 }
 
 // The function G number `g` of a round: four columns, then four diagonals.
+template <Pipe PIPE>
 DEVICE void g_function(u64 (&v)[16], int g, u64 first_input, u64 second_input) {
     const int slant = g / 4;
     u64 &a = v[g % 4], &b = v[4 + (g + slant) % 4], &c = v[8 + (g + 2 * slant) % 4], &d = v[12 + (g + 3 * slant) % 4];
-    mix(a, b, c, d, first_input, 32, 25);
-    mix(a, b, c, d, second_input, 16, 11);
+    mix<PIPE>(a, b, c, d, first_input, 32, 25);
+    mix<PIPE>(a, b, c, d, second_input, 16, 11);
 }
 
 // Runs the rounds from `first_round` on, in a message's only block. `input(round, position)` is the
 // message word xor the constant that the round adds there.
-template <class Input>
+template <Pipe PIPE, class Input>
 DEVICE void finish(u64 (&v)[16], int first_round, Input input, Digest &digest) {
 #pragma unroll
     for (int round = first_round; round < ROUNDS; round++) {
 #pragma unroll
-        for (int g = 0; g < 8; g++) g_function(v, g, input(round, 2 * g), input(round, 2 * g + 1));
+        for (int g = 0; g < 8; g++) g_function<PIPE>(v, g, input(round, 2 * g), input(round, 2 * g + 1));
     }
 #pragma unroll
     for (int i = 0; i < 8; i++) digest.set_wide(i, swap_bytes64(initial(i) ^ v[i] ^ v[i + 8]));
@@ -57,6 +59,7 @@ DEVICE void finish(u64 (&v)[16], int first_round, Input input, Digest &digest) {
 
 }  // namespace blake512
 
+template <Pipe PIPE>
 struct Blake {
     static DEVICE void hash(Digest &digest) {
         using namespace blake512;
@@ -75,7 +78,7 @@ struct Blake {
         const auto input = [&](int round, int position) {
             return block[blake_sigma(round, position)] ^ constant(blake_sigma(round, position ^ 1));
         };
-        finish(v, 0, input, digest);
+        finish<PIPE>(v, 0, input, digest);
     }
 };
 
@@ -93,9 +96,9 @@ struct Header {
         u64 v[16];
 #pragma unroll
         for (int i = 0; i < 16; i++) v[i] = start[i];
-        blake512::g_function(v, NONCE_G, input(0, 2 * NONCE_G), input(0, 2 * NONCE_G + 1));
+        blake512::g_function<Pipe::Multiplier>(v, NONCE_G, input(0, 2 * NONCE_G), input(0, 2 * NONCE_G + 1));
         Digest digest;
-        blake512::finish(v, 1, input, digest);
+        blake512::finish<Pipe::Multiplier>(v, 1, input, digest);
         return digest;
     }
 };

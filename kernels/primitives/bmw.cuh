@@ -5,19 +5,19 @@
 
 namespace bmw {
 
-DEVICE u64 turn(u64 x, u32 n) { return rol64<Pipe::Multiplier>(x, n); }
-
 // Left by `n`, or right if it is negative.
 DEVICE u64 shift(u64 x, int n) { return n < 0 ? x >> -n : x << n; }
 
 // The specification's s0 to s5.
+template <Pipe PIPE>
 DEVICE u64 diffuse(int k, u64 x) {
     constexpr u8 AMOUNTS[4][4] = {{1, 3, 4, 37}, {1, 2, 13, 43}, {2, 1, 19, 53}, {2, 2, 28, 59}};
     if (k >= 4) return x ^ x >> (k - 3);
-    return x >> AMOUNTS[k][0] ^ x << AMOUNTS[k][1] ^ turn(x, AMOUNTS[k][2]) ^ turn(x, AMOUNTS[k][3]);
+    return x >> AMOUNTS[k][0] ^ x << AMOUNTS[k][1] ^ rol64<PIPE>(x, AMOUNTS[k][2]) ^ rol64<PIPE>(x, AMOUNTS[k][3]);
 }
 
 // The first 16 words of the quadruple pipe `q`.
+template <Pipe PIPE>
 DEVICE void transform(const u64 (&chain)[16], const u64 (&message)[16], u64 (&q)[32]) {
     constexpr char SIGNS[16][17] = {
         ".....+.-..+..++.", "......+.-..+..+-", "+......+.+..-..+", "+-......+.-..+..",
@@ -33,16 +33,17 @@ DEVICE void transform(const u64 (&chain)[16], const u64 (&message)[16], u64 (&q)
             if (SIGNS[j][i] == '+') sum += message[i] ^ chain[i];
             if (SIGNS[j][i] == '-') sum -= message[i] ^ chain[i];
         }
-        q[j] = diffuse(j % 5, sum) + chain[(j + 1) % 16];
+        q[j] = diffuse<PIPE>(j % 5, sum) + chain[(j + 1) % 16];
     }
 }
 
 // The other 16, each from the 16 before it.
+template <Pipe PIPE>
 DEVICE void expand(const u64 (&chain)[16], const u64 (&message)[16], u64 (&q)[32]) {
     constexpr u8 ROTATIONS[7] = {5, 11, 27, 32, 37, 43, 53};
     u64 turned[16];
 #pragma unroll
-    for (int i = 0; i < 16; i++) turned[i] = turn(message[i], i + 1);
+    for (int i = 0; i < 16; i++) turned[i] = rol64<PIPE>(message[i], i + 1);
 
     // The seven words that go in unchanged are, but for two, those of two steps earlier.
     u64 unchanged[2] = {};
@@ -55,19 +56,20 @@ DEVICE void expand(const u64 (&chain)[16], const u64 (&message)[16], u64 (&q)[32
         sum ^= chain[(j + 7) % 16];
         if (j < 2) {
 #pragma unroll
-            for (int k = 0; k < 16; k++) sum += diffuse((k + 1) % 4, q[j + k]);
+            for (int k = 0; k < 16; k++) sum += diffuse<PIPE>((k + 1) % 4, q[j + k]);
         } else {
             if (j >= 4) unchanged[j % 2] += q[j + 12] - q[j - 2];
             sum += unchanged[j % 2];
 #pragma unroll
-            for (int k = 0; k < 7; k++) sum += turn(q[j + 2 * k + 1], ROTATIONS[k]);
-            sum += diffuse(4, q[j + 14]) + diffuse(5, q[j + 15]);
+            for (int k = 0; k < 7; k++) sum += rol64<PIPE>(q[j + 2 * k + 1], ROTATIONS[k]);
+            sum += diffuse<PIPE>(4, q[j + 14]) + diffuse<PIPE>(5, q[j + 15]);
         }
         q[j + 16] = sum;
     }
 }
 
 // Folds the quadruple pipe into the message.
+template <Pipe PIPE>
 DEVICE void fold(const u64 (&q)[32], u64 (&message)[16]) {
     constexpr int ALL_SHIFTS[8] = {5, -7, -5, -1, -3, 6, -4, -11};
     constexpr int WORD_SHIFTS[8] = {-5, 8, 5, 5, 0, -6, 6, 2};
@@ -85,22 +87,24 @@ DEVICE void fold(const u64 (&q)[32], u64 (&message)[16]) {
                      (half ^ q[24 + i] ^ q[i]);
 #pragma unroll
     for (int i = 0; i < 8; i++)
-        message[8 + i] = turn(message[(i + 4) % 8], 9 + i) + (all ^ q[24 + i] ^ message[8 + i]) +
+        message[8 + i] = rol64<PIPE>(message[(i + 4) % 8], 9 + i) + (all ^ q[24 + i] ^ message[8 + i]) +
                          (shift(half, HALF_SHIFTS[i]) ^ q[16 + (i + 7) % 8] ^ q[8 + i]);
 }
 
 // Both chaining values are constants whose words rise in even steps. The result replaces the message.
+template <Pipe PIPE>
 DEVICE void compress(u64 first_word, u64 step, u64 (&message)[16]) {
     u64 chain[16], q[32];
 #pragma unroll
     for (int i = 0; i < 16; i++) chain[i] = first_word + i * step;
-    transform(chain, message, q);
-    expand(chain, message, q);
-    fold(q, message);
+    transform<PIPE>(chain, message, q);
+    expand<PIPE>(chain, message, q);
+    fold<PIPE>(q, message);
 }
 
 }  // namespace bmw
 
+template <Pipe PIPE>
 struct Bmw {
     static DEVICE void hash(Digest &digest) {
         u64 message[16] = {};
@@ -108,8 +112,8 @@ struct Bmw {
         for (int i = 0; i < 8; i++) message[i] = digest.wide(i);
         message[8] = 0x80;
         message[15] = 512;
-        bmw::compress(0x8081828384858687, 0x0808080808080808, message);
-        bmw::compress(0xaaaaaaaaaaaaaaa0, 1, message);
+        bmw::compress<PIPE>(0x8081828384858687, 0x0808080808080808, message);
+        bmw::compress<PIPE>(0xaaaaaaaaaaaaaaa0, 1, message);
 #pragma unroll
         for (int i = 0; i < 8; i++) digest.set_wide(i, message[8 + i]);
     }

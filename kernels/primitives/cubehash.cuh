@@ -11,13 +11,13 @@ constexpr int FINAL_ROUNDS = 160;
 struct State {
     u32 a[16], b[16];
 
-    // The swaps only rename registers. With the adds on the multiplier pipe, the ALU is left a
-    // rotation and an xor for each word.
+    // The swaps only rename registers. The compiler sends the adds to the multiplier pipe, so the
+    // ALU is left a rotation and an xor for each word.
     DEVICE void half_round(u32 turn, int a_swap, int b_swap) {
         const State old = *this;
 #pragma unroll
         for (int i = 0; i < 16; i++) {
-            const u32 sum = add_on_multiplier(old.a[i], old.b[i]);
+            const u32 sum = old.a[i] + old.b[i];
             a[i] = rol(old.a[i ^ a_swap], turn) ^ sum;
             b[i ^ b_swap] = sum;
         }

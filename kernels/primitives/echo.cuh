@@ -16,13 +16,11 @@ DEVICE Cell substitute(const Aes &aes, const Cell &cell, u32 counter) {
     return aes.round(aes.round(cell, {{counter}}), {});
 }
 
-// `sum` xor twice each byte of `x`, in the field of AES. `overflows` is 255 times the bytes' top bits,
-// and 255 has an inverse modulo 2^32, so one product gives any multiple of those bits.
+// `sum` xor twice each byte of `x`, in the field of AES.
 DEVICE u32 add_doubled(u32 sum, u32 x) {
-    constexpr u32 INVERSE_OF_255 = 0xfefefeff;
-    const u32 overflows = spread_signs(x);
-    const u32 shifted = multiply_add(overflows, 0u - 256 * INVERSE_OF_255, x * power_of_two(1));
-    return xor3(sum, shifted, overflows * (0x1b * INVERSE_OF_255));
+    using namespace inputs;
+    sum = gate<A ^ (B & C)>(sum, 2 * x, 0xfefefefe);
+    return gate<A ^ (B & C)>(sum, spread_signs(x), 0x1b1b1b1b);
 }
 
 // MixColumns at four byte positions at once.

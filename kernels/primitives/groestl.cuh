@@ -13,21 +13,24 @@ typedef u64 State[16];
 struct P {
     static DEVICE constexpr int shift(int row) { return row < 7 ? row : 11; }
     static constexpr int CONSTANT_ROW = 0;
-    static constexpr u64 INVERSION = 0;
+    static constexpr bool INVERTED = false;
 };
 
 struct Q {
     static DEVICE constexpr int shift(int row) { return row < 4 ? P::shift(2 * row + 1) : 2 * (row - 4); }
     static constexpr int CONSTANT_ROW = 7;
-    static constexpr u64 INVERSION = ~0ull;
+    static constexpr bool INVERTED = true;
 };
 
-// A column's round constant, turned back by `rows`.
+// A column's round constant, turned back by `rows`. Its byte is 16 * column ^ round; as a sum whose
+// terms the compiler cannot see through, it stays off the ALU.
 template <class Permutation>
 DEVICE u64 constant(int column, u32 round, int rows = 0) {
-    const int row = (Permutation::CONSTANT_ROW + 8 - rows) % 8, shift = row % 4 * 8;
-    const u32 word = (round << shift) + (16 * column << shift);
-    return (row < 4 ? u64(word) : u64(word) << 32) ^ Permutation::INVERSION;
+    constexpr u32 BLANK = Permutation::INVERTED ? ~0u : 0;
+    const int row = (Permutation::CONSTANT_ROW + 8 - rows) % 8;
+    const u32 unit = (Permutation::INVERTED ? ~0u : 1) << row % 4 * 8;
+    const u32 word = multiply_add(round, unit, BLANK) + 16 * column * unit;
+    return row < 4 ? u64(BLANK) << 32 | word : u64(word) << 32 | BLANK;
 }
 
 template <class Permutation>
@@ -77,9 +80,8 @@ struct Layout {
     template <class Permutation>
     static DEVICE void permute(State &x) {
         add_constants<Permutation>(x, 0);
-        // A compiler that knew the round's number to be small would form its constants on the ALU.
 #pragma unroll 1
-        for (u32 n = 0; n < ROUNDS; n++) round<Permutation>(x, (n + 1) * power_of_two(0));
+        for (u32 n = 0; n < ROUNDS; n++) round<Permutation>(x, n + 1);
         add_constants<Permutation>(x, ROUNDS);
     }
 

@@ -128,20 +128,8 @@ template <Pipe PIPE = Pipe::Alu>
 DEVICE u64 rol64(u64 x, u32 n) {
     const u32 a = n < 32 ? low(x) : high(x), b = n < 32 ? high(x) : low(x);
     if (n % 32 == 0) return join(a, b);
+    if (PIPE == Pipe::Alu || n % 32 > 16) return x << n | x >> (64 - n);  // in this form constants fold
     return join(funnel<PIPE>(b, a, n % 32), funnel<PIPE>(a, b, n % 32));
 }
 
 DEVICE u64 swap_bytes64(u64 x) { return join(swap_bytes(high(x)), swap_bytes(low(x))); }
-
-// a + b, with the high halves and the carry added on the multiplier pipe.
-DEVICE u64 add64(u64 a, u64 b) {
-#ifdef __CUDA_ARCH__
-    u32 sum_low, sum_high;
-    asm("add.cc.u32 %0, %2, %3; madc.lo.u32 %1, %4, %6, %5;"
-        : "=r"(sum_low), "=r"(sum_high)
-        : "r"(low(a)), "r"(low(b)), "r"(high(a)), "r"(high(b)), "r"(power_of_two(0)));
-    return join(sum_low, sum_high);
-#else
-    return a + b;
-#endif
-}

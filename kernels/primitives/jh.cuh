@@ -96,8 +96,8 @@ DEVICE void swap(u32 (&row)[4], int level) {
     const int distance = 1 << level;
 #pragma unroll
     for (int i = 0; i < 4; i++) {
-        if (level < 3)  // the shift to the left is a product, which spares the ALU
-            row[i] = select_bits(LOWER_BITS[level], old[i] >> distance, old[i] * power_of_two(distance));
+        if (level < 3)
+            row[i] = select_bits(LOWER_BITS[level], old[i] >> distance, old[i] << distance);
         else if (level == 3)
             row[i] = __byte_perm(old[i], 0, 0x2301);
         else if (level == 4)

@@ -61,13 +61,14 @@ DEVICE void permute(u64 (&state)[25]) {
 
 }  // namespace keccak
 
+template <Pipe PIPE>
 struct Keccak {
     static DEVICE void hash(Digest &digest) {
         u64 state[25] = {};
 #pragma unroll
         for (int i = 0; i < 8; i++) state[i] = digest.wide(i);
         state[8] = 0x8000000000000001;
-        keccak::permute(state);
+        keccak::permute<PIPE>(state);
 #pragma unroll
         for (int i = 0; i < 8; i++) digest.set_wide(i, state[i]);
     }

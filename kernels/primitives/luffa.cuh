@@ -79,7 +79,8 @@ DEVICE void step(Lane &lane, StepConstants::Pair constants) {
 #pragma unroll
     for (int k = 0; k < 4; k++) {
         u32 &left = lane.words[k], &right = lane.words[k + 4];
-        left = rol(left, 2) ^ right;
+        // Six of a step's 16 rotations are as many as the multiplier pipe takes with profit.
+        left = (k < 2 ? funnel<Pipe::Multiplier>(left, left, 2) : rol(left, 2)) ^ right;
         right = xor3(rol(right, 14), left, k == 0 ? constants.right : 0);
         left = xor3(rol(left, 10), right, k == 0 ? constants.left : 0);
         right = funnel<Pipe::Multiplier>(right, right, 1);

@@ -31,13 +31,14 @@ struct Schedule {
     DEVICE void add_subkey(u64 (&v)[8], u32 number) {
         const u64 extra[3] = {tweak[0], tweak[1], number};
 #pragma unroll
-        for (int i = 0; i < 8; i++) v[i] = i < 5 ? add64(v[i], key[i]) : v[i] + key[i] + extra[i - 5];
+        for (int i = 0; i < 8; i++) v[i] += key[i] + (i < 5 ? 0 : extra[i - 5]);
         rotate(key);
         rotate(tweak);
     }
 };
 
 // The four rounds between two subkeys; the rotations repeat after two such halves.
+template <Pipe PIPE>
 DEVICE void four_rounds(u64 (&v)[8], int half) {
     constexpr u8 ROTATIONS[8][4] = {
         {46, 36, 19, 37}, {33, 27, 14, 42}, {17, 49, 36, 39}, {44, 9, 54, 56},
@@ -49,27 +50,29 @@ DEVICE void four_rounds(u64 (&v)[8], int half) {
         u64 mixed[8];
 #pragma unroll
         for (int j = 0; j < 4; j++) {
-            mixed[2 * j] = add64(v[2 * j], v[2 * j + 1]);
-            mixed[2 * j + 1] = rol64<Pipe::Multiplier>(v[2 * j + 1], ROTATIONS[4 * half + round][j]) ^ mixed[2 * j];
+            mixed[2 * j] = v[2 * j] + v[2 * j + 1];
+            mixed[2 * j + 1] = rol64<PIPE>(v[2 * j + 1], ROTATIONS[4 * half + round][j]) ^ mixed[2 * j];
         }
 #pragma unroll
         for (int i = 0; i < 8; i++) v[i] = mixed[PERMUTATION[i]];
     }
 }
 
+template <Pipe PIPE>
 DEVICE void encrypt(Schedule schedule, u64 (&v)[8]) {
 #pragma unroll 1
     for (u32 subkey = 0; subkey < SUBKEYS - 1; subkey += 2) {
         schedule.add_subkey(v, subkey);
-        four_rounds(v, 0);
+        four_rounds<PIPE>(v, 0);
         schedule.add_subkey(v, subkey + 1);
-        four_rounds(v, 1);
+        four_rounds<PIPE>(v, 1);
     }
     schedule.add_subkey(v, SUBKEYS - 1);
 }
 
 }  // namespace skein
 
+template <Pipe PIPE>
 struct Skein {
     static DEVICE void hash(Digest &digest) {
         constexpr u64 IV[8] = {
@@ -81,10 +84,10 @@ struct Skein {
         u64 chain[8], output[8] = {};
 #pragma unroll
         for (int i = 0; i < 8; i++) chain[i] = digest.wide(i);
-        skein::encrypt({IV, 64, ONLY_MESSAGE_BLOCK}, chain);
+        skein::encrypt<PIPE>(skein::Schedule(IV, 64, ONLY_MESSAGE_BLOCK), chain);
 #pragma unroll
         for (int i = 0; i < 8; i++) chain[i] ^= digest.wide(i);
-        skein::encrypt({chain, 8, ONLY_OUTPUT_BLOCK}, output);
+        skein::encrypt<PIPE>(skein::Schedule(chain, 8, ONLY_OUTPUT_BLOCK), output);
 #pragma unroll
         for (int i = 0; i < 8; i++) digest.set_wide(i, output[i]);
     }

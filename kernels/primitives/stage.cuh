@@ -37,4 +37,4 @@ struct Digest {
 //
 //     static DEVICE void hash(Digest &digest);
 //
-// which replaces the digest by its hash.
+// which replaces the digest by its hash. Some take the `Pipe` for their rotations as a parameter.

@@ -219,7 +219,7 @@ mod tests {
 
     #[test]
     fn launches_settle_at_the_launch_time_on_slow_and_fast_devices() {
-        for rate in [2e3, 2e8, 4e10] {
+        for rate in [2e6, 2e8, 4e10] {
             let mut pipeline = pipeline(1 << 31, rate);
             for _ in 0..10 {
                 pipeline.push(launch(0, pipeline.size(Algo::Sha256d, 1), 1 << 31), 0).unwrap();
@@ -235,6 +235,14 @@ mod tests {
         let pipeline = pipeline(1, 1e9);
         let hashes = f64::from(32 * pipeline.size(Algo::Sha256d, 32));
         assert!((pipeline.speed(Algo::Sha256d, 32) * LAUNCH_TIME.as_secs_f64() / hashes - 1.0).abs() < 1e-9);
+    }
+
+    #[test]
+    fn a_device_too_slow_for_one_granule_still_gets_a_whole_one() {
+        let mut pipeline = pipeline(1 << 31, 2e3);
+        pipeline.push(launch(0, 1000, 1 << 31), 0).unwrap();
+        pipeline.pop().unwrap();
+        assert_eq!(pipeline.size(Algo::Sha256d, 1), 1000);
     }
 
     #[test]

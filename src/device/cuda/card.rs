@@ -22,7 +22,7 @@ use crate::{
 /// With the context and the tables, this keeps a chain under 1 GiB of its own.
 const MAX_SCRATCH_BYTES: usize = 768 << 20;
 /// More than a multiprocessor hashes of any chain in one launch.
-const SCRATCH_NONCES_PER_MULTIPROCESSOR: usize = 1 << 16;
+const SCRATCH_NONCES_PER_MULTIPROCESSOR: usize = 48 << 10;
 const MAX_COUNT: usize = 1 << 31;
 
 /// A card, in the process that owns it.

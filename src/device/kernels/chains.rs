@@ -8,8 +8,9 @@ use crate::algo::{
     blake::{self, SIGMA, Word},
 };
 
-/// `Team::BLOCK_THREADS` in `kernels/team.cuh`.
-const BLOCK_THREADS: u32 = 512;
+/// The `BLOCK_THREADS` of `HalfBlock` and `ThirdBlock` in `kernels/team.cuh`.
+const TWO_TEAMS: u32 = 512;
+const THREE_TEAMS: u32 = 384;
 /// `TABLE_BYTES` in `kernels/primitives/lookup.cuh`.
 const TABLE_BYTES: u32 = 32 << 10;
 const DIGEST_BYTES: usize = 64;
@@ -17,26 +18,30 @@ const DIGEST_BYTES: usize = 64;
 const QUARK_RESERVE_BYTES: usize = 208;
 
 const BLAKE_BMW: Step = Step { module: module!("blake_bmw"), entry: "blake_bmw", threads: 384, shared_bytes: 0 };
-const LUFFA_TO_ECHO: Module = module!("luffa_to_echo");
+const LUFFA_TO_ECHO: (Module, u32) = (module!("luffa_to_echo"), TWO_TEAMS);
 
 pub fn c11(limits: Limits) -> Plan {
-    chain(&[module!("c11_middle"), LUFFA_TO_ECHO], limits)
+    chain(&[(module!("c11_middle"), THREE_TEAMS), LUFFA_TO_ECHO], limits)
 }
 
 pub fn x11(limits: Limits) -> Plan {
-    chain(&[module!("x11_middle"), LUFFA_TO_ECHO], limits)
+    chain(&[(module!("x11_middle"), THREE_TEAMS), LUFFA_TO_ECHO], limits)
 }
 
 pub fn quark(limits: Limits) -> Plan {
-    Plan { scratch_per_thread: QUARK_RESERVE_BYTES, ..chain(&[module!("quark_forks")], limits) }
+    Plan { scratch_per_thread: QUARK_RESERVE_BYTES, ..chain(&[(module!("quark_forks"), TWO_TEAMS)], limits) }
 }
 
-/// BLAKE and BMW, then the kernel of each module, which bears its name.
-fn chain(modules: &[Module], limits: Limits) -> Plan {
+/// BLAKE and BMW, then the kernel of each module, which bears its name, in blocks of so many threads.
+fn chain(modules: &[(Module, u32)], limits: Limits) -> Plan {
     // The kernels tell from the size of their shared memory whether they have 1, 2 or 4 tables.
     let tables = [4, 2].into_iter().find(|tables| tables * TABLE_BYTES <= limits.shared_bytes).unwrap_or(1);
-    let step =
-        |&module| Step { module, entry: module.name, threads: BLOCK_THREADS, shared_bytes: tables * TABLE_BYTES };
+    let step = |&(module, threads): &(Module, u32)| Step {
+        module,
+        entry: module.name,
+        threads,
+        shared_bytes: tables * TABLE_BYTES,
+    };
     let steps = [BLAKE_BMW].into_iter().chain(modules.iter().map(step)).collect();
     Plan { steps, scratch_per_nonce: DIGEST_BYTES, scratch_per_thread: 0, job, table: None }
 }

@@ -56,17 +56,21 @@ fn known_answers() -> Vec<(String, Value, Value)> {
     answers
 }
 
-#[test]
-#[ignore = "needs a card"]
-fn every_vector_and_stage_trace_holds_on_the_card() {
-    let mut card = Card::open(Options::default()).unwrap();
-    let answers = known_answers();
-    assert!(answers.len() > 150);
-    let room = card.limits().shared_bytes;
-    for shared_bytes in [32 << 10, 64 << 10, 128 << 10].into_iter().filter(|&bytes| bytes <= room) {
-        for (primitive, input, expected) in &answers {
-            let digest = digest(&mut card, primitive, vectors::bytes(input), shared_bytes);
-            assert_eq!(hex::encode(digest), *expected, "{primitive} of {input} in {shared_bytes} bytes");
+mod card {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a card"]
+    fn every_vector_and_stage_trace_holds() {
+        let mut card = Card::open(Options::default()).unwrap();
+        let answers = known_answers();
+        assert!(answers.len() > 150);
+        let room = card.limits().shared_bytes;
+        for shared_bytes in [32 << 10, 64 << 10, 128 << 10].into_iter().filter(|&bytes| bytes <= room) {
+            for (primitive, input, expected) in &answers {
+                let digest = digest(&mut card, primitive, vectors::bytes(input), shared_bytes);
+                assert_eq!(hex::encode(digest), *expected, "{primitive} of {input} in {shared_bytes} bytes");
+            }
         }
     }
 }
@@ -77,7 +81,7 @@ fn every_vector_and_stage_trace_holds_on_the_card() {
 fn every_vector_and_stage_trace_holds_on_the_stand_in() {
     let rig = crate::standin::StandIn::with_cards(1);
     let mut test = std::process::Command::new(std::env::current_exe().unwrap());
-    test.args(["--ignored", "primitives::every_vector_and_stage_trace_holds_on_the_card"]);
+    test.args(["--ignored", "primitives::card::every_vector_and_stage_trace_holds"]);
     let ended = crate::harness::run(rig.with_driver(&mut test));
     assert!(ended.stdout.contains("ok. 1 passed"), "{ended:?}");
 }
