@@ -131,7 +131,7 @@ DEVICE void move_if(u32 condition, u32 &to, u32 from) {
     if constexpr (PIPE == Pipe::Multiplier)
         asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p mul.lo.u32 %0, %2, %3; }"
             : "+r"(to)
-            : "r"(condition), "r"(from), "r"(power_of_two(0)));
+            : "r"(condition), "r"(from), "r"(HIDDEN_ONE));
     else
 #endif
         to = condition ? from : to;

@@ -82,13 +82,12 @@ DEVICE u32 shift_small(u32 x, u32 n) {
 #endif
 }
 
-// The compiler cannot see these values, since the host might change them. So a product with one
-// stays on the multiplier pipe, where a shift or an add would have gone to the ALU. They also end up
-// in uniform registers, which cost no register read.
-static __constant__ u32 POWERS_OF_TWO[5] = {1, 2, 4, 8, 16};
+// The compiler cannot see this value, since the host might change it. So a product with it stays on
+// the multiplier pipe, where a shift or an add would have gone to the ALU. It also ends up in a
+// uniform register, which costs no register read.
+static __constant__ u32 HIDDEN_ONE = 1;
 
-DEVICE u32 power_of_two(int n) { return POWERS_OF_TWO[n]; }
-DEVICE u32 add_on_multiplier(u32 a, u32 b) { return multiply_add(a, power_of_two(0), b); }
+DEVICE u32 add_on_multiplier(u32 a, u32 b) { return multiply_add(a, HIDDEN_ONE, b); }
 
 // Where a rotation should run. The multiplier pipe can shift in 16 bits at most, and needs two
 // instructions for whole bytes and else three. That pays where the ALU is the only busy pipe.

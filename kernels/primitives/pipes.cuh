@@ -16,7 +16,7 @@ template <Pipe PIPE>
 DEVICE u32 rotate_far(u32 x, int right) {
     if (PIPE == Pipe::Alu) return rotate(x, right);
     const u32 fallen = right == 16 ? top_half(x) : shift_small(top_half(x), right - 16);
-    return multiply_add(x, power_of_two(0) << (32 - right), fallen);
+    return multiply_add(x, HIDDEN_ONE << (32 - right), fallen);
 }
 
 // Both terms must vary from thread to thread. An instruction takes one operand that is the same for

@@ -51,7 +51,7 @@ pub struct Launch {
     /// At least 1, and no further than the last nonce.
     pub count: u32,
     pub filter: Filter,
-    /// Whether every nonce must be finished. Mining lets quark abandon the dear ones.
+    /// Whether every nonce must be finished. Mining allows a kernel to abandon dear ones, though none does.
     pub exhaustive: bool,
 }
 
