@@ -39,16 +39,18 @@ CHAIN_KERNEL(HalfBlock) quark_forks(const Launch<NoJob> launch) {
     Reserve *reserves = static_cast<Reserve *>(behind_digests) + FORKS * chain.team.number_in_grid();
     Fork<HalfBlock> first(reserves[0], batches), second(reserves[1], batches), third(reserves[2], batches);
 
-    // Each fork holds one batch back, so the stages after it run one lap later.
+    // Each fork holds one batch back, so the stages after it run one lap later. The forks also gather
+    // the team often enough that stages with short loops are faster without a barrier of their own.
     for (int lap = 0; lap < batches + FORKS; lap++) {
         if (lap < batches) chain.load(lap);
         if (first.regroup(chain, lap)) {
             run_groestls(chain);
-            chain.run<Jh>();
+            Jh::hash(chain.digest);
         }
         if (second.regroup(chain, lap - 1)) {
             chain.run_either<Blake<ALU>, Bmw<ALU>>(goes_left(chain.digest));
-            chain.run<Keccak<ALU>, Skein<ALU>>();
+            Keccak<ALU>::hash(chain.digest);
+            Skein<ALU>::hash(chain.digest);
         }
         if (third.regroup(chain, lap - 2)) {
             chain.run_either<Keccak<ALU>, Jh>(goes_left(chain.digest));
