@@ -15,8 +15,7 @@ constexpr u32 HIT_CAPACITY = 2040;
 // The host zeroes everything ahead of `hits` before a launch's first step.
 struct Results {
     u32 found;         // goes on counting past HIT_CAPACITY, which tells the host to redo the range
-    u32 abandoned;     // nonces left unfinished; they count in no rate
-    u32 counters[14];  // for the kernels' own use: queue lengths, work stealing
+    u32 counters[15];  // for the kernels' own use: queue lengths, work stealing
     Hit hits[HIT_CAPACITY];
 };
 
@@ -29,9 +28,8 @@ struct Scan {
     u32 count;          // from 1 to 2^31, at most `capacity`, and a multiple of nothing
     u32 capacity;       // a multiple of 1,024
     u32 filter[2];      // for each draw, the highest top word that passes
-    u64 exhaustive;     // 0 allows a kernel to abandon nonces that are dear to finish
 };
-static_assert(sizeof(Scan) == 56, "abi.rs declares the same size");
+static_assert(sizeof(Scan) == 48, "abi.rs declares the same size");
 
 constexpr u32 MAX_JOB_WORDS = 768;
 

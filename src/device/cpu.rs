@@ -41,6 +41,6 @@ impl Scanner for Cpu {
             digests.filter(|(_, digest)| launch.filter.passes(digest)).map(|(candidate, _)| candidate)
         });
         let candidates = candidates.collect();
-        Ok(Scanned { candidates, hashes: launch.hashes(), busy: began.elapsed(), ..Scanned::default() })
+        Ok(Scanned { candidates, busy: began.elapsed(), ..Scanned::default() })
     }
 }

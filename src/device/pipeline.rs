@@ -104,7 +104,7 @@ impl<Tag> Pipeline<Tag> {
         }
         let seconds = scanned.busy.as_secs_f64().max(1e-6);
         let size = f64::from(launch.count) * (LAUNCH_TIME.as_secs_f64() / seconds).min(MAX_GROWTH);
-        let pace = Pace { size: (size as u32).max(1), hashes_per_second: scanned.hashes.max(1) as f64 / seconds };
+        let pace = Pace { size: (size as u32).max(1), hashes_per_second: launch.hashes() as f64 / seconds };
         self.paces.insert((algo, variants), pace);
     }
 
@@ -129,7 +129,6 @@ impl<Tag> Pipeline<Tag> {
             let scanned = self.scanner.finish()?;
             let scanned = self.complete(&part, scanned)?;
             whole.candidates.extend(scanned.candidates);
-            whole.hashes += scanned.hashes;
         }
         Ok(whole)
     }
@@ -152,7 +151,7 @@ impl<Tag: Default> Pipeline<Tag> {
                 let count = u128::from(self.size(work.algo, work.variants()).min(fits_the_buffer))
                     .min(nonces.end - nonces.start);
                 let (work, first) = (work.clone(), nonces.start as u64);
-                self.push(Launch { work, first, count: count as u32, filter, exhaustive: true }, Tag::default())?;
+                self.push(Launch { work, first, count: count as u32, filter }, Tag::default())?;
                 nonces.start += count;
             }
             let Some((launch, _, scanned)) = self.pop()? else { return Ok(()) };
@@ -202,7 +201,7 @@ mod tests {
             let candidates = winners.clone().take(HIT_CAPACITY).map(|nonce| Candidate { nonce, variant: 0 }).collect();
             let overflow = winners.count().saturating_sub(HIT_CAPACITY) as u32;
             let busy = Duration::from_secs_f64(1e-5 + f64::from(count) / self.nonces_per_second);
-            Ok(Scanned { candidates, overflow, hashes: count.into(), busy, steps: Vec::new() })
+            Ok(Scanned { candidates, overflow, busy, steps: Vec::new() })
         }
     }
 
@@ -214,7 +213,7 @@ mod tests {
 
     fn launch(first: u64, count: u32, period: u64) -> Launch {
         let (work, filter) = (Arc::new(Work::new(Algo::Sha256d, vec![0; 80])), Filter([u32::MAX / period as u32, 0]));
-        Launch { work, first, count, filter, exhaustive: true }
+        Launch { work, first, count, filter }
     }
 
     #[test]
@@ -266,7 +265,7 @@ mod tests {
                 let (_, popped, scanned) = pipeline.pop().unwrap().unwrap();
                 let expected = (first..first + u64::from(count)).filter(|nonce| nonce % period == 0);
                 prop_assert!(scanned.candidates.iter().map(|candidate| candidate.nonce).eq(expected));
-                prop_assert_eq!((popped, scanned.hashes), (tag as u8, count.into()));
+                prop_assert_eq!(popped, tag as u8);
             }
         }
 

@@ -6,19 +6,20 @@
 //! how a pause frees all of the card's memory.
 
 use std::{
+    collections::HashMap,
     io::{self, BufRead, BufReader, Read, Write},
     process::{Child, ChildStdin, Command, Stdio},
     sync::{
         Arc,
         mpsc::{self, Receiver, RecvTimeoutError},
     },
-    thread,
+    thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Fault, Launch, Options, Scanned, Scanner, Shape, cuda::Card};
+use super::{Fault, Launch, Options, Pipeline, Scanned, Scanner, Shape, cuda::Card};
 use crate::algo::{Algo, Filter, Work};
 
 /// Hundreds of times as long as a launch takes.
@@ -38,7 +39,6 @@ enum Call {
         first: u64,
         count: u32,
         filter: Filter,
-        exhaustive: bool,
     },
     Finish,
 }
@@ -59,6 +59,10 @@ pub struct Remote {
     /// The algorithm that is being compiled, and since when.
     loading: Option<(Algo, Instant)>,
     opened: bool,
+    unfinished: usize,
+    /// What it takes to open the same card again.
+    card: (String, Options),
+    rehearsals: HashMap<Algo, JoinHandle<Result<(), Fault>>>,
 }
 
 impl Remote {
@@ -75,9 +79,23 @@ impl Remote {
         let complaints = BufReader::new(stderr).lines().map_while(Result::ok);
         thread::spawn(|| complaints.for_each(|line| tracing::warn!("a card's process says: {line}")));
         let answers = receive(stdout, || {});
-        let mut remote = Self { process: Some((child, stdin)), answers, work: None, loading: None, opened: false };
+        let (work, loading, opened, unfinished, rehearsals) = Default::default();
+        let (process, card) = (Some((child, stdin)), (uuid.into(), options));
+        let mut remote = Self { process, answers, work, loading, opened, unfinished, card, rehearsals };
         remote.call(&Call::Open(options));
         Ok(remote)
+    }
+
+    /// The driver launches nothing in a process while it compiles there. So a busy card has the algorithm
+    /// compiled by a second process, and then finds it in the driver's cache. True while that goes on.
+    fn is_rehearsing(&mut self, algo: Algo) -> bool {
+        if self.unfinished > 0 && !self.rehearsals.contains_key(&algo) {
+            let (uuid, options) = self.card.clone();
+            let rehearse = move || Pipeline::<()>::new(Box::new(Self::spawn(&uuid, options)?)).load_now(algo);
+            self.rehearsals.insert(algo, thread::spawn(rehearse));
+        }
+        // Its outcome does not matter: what went wrong there goes wrong here too, and is reported then.
+        self.rehearsals.get(&algo).is_some_and(|rehearsal| !rehearsal.is_finished())
     }
 
     /// A process that has ended shows in the next answer, along with its reason.
@@ -102,6 +120,9 @@ impl Remote {
 
 impl Scanner for Remote {
     fn load(&mut self, algo: Algo) -> Result<Option<Shape>, Fault> {
+        if self.is_rehearsing(algo) {
+            return Ok(None);
+        }
         self.call(&Call::Load(algo));
         let patience = if std::mem::replace(&mut self.opened, true) { LAUNCH_PATIENCE } else { LOAD_PATIENCE };
         let Answer::Loaded(shape) = self.answer(patience)? else { unreachable!("answers come in order") };
@@ -113,16 +134,18 @@ impl Scanner for Remote {
         Ok(shape)
     }
 
-    fn start(&mut self, &Launch { ref work, first, count, filter, exhaustive }: &Launch) -> Result<(), Fault> {
+    fn start(&mut self, &Launch { ref work, first, count, filter }: &Launch) -> Result<(), Fault> {
         if !self.work.as_ref().is_some_and(|sent| Arc::ptr_eq(sent, work)) {
             self.call(&Call::Work(work.clone()));
             self.work = Some(work.clone());
         }
-        self.call(&Call::Start { first, count, filter, exhaustive });
+        self.unfinished += 1;
+        self.call(&Call::Start { first, count, filter });
         Ok(())
     }
 
     fn finish(&mut self) -> Result<Scanned, Fault> {
+        self.unfinished -= 1;
         self.call(&Call::Finish);
         let Answer::Scanned(scanned) = self.answer(LAUNCH_PATIENCE)? else { unreachable!("answers come in order") };
         Ok(scanned)
@@ -161,9 +184,9 @@ fn obey(options: Options, calls: &Receiver<Call>, out: &mut impl Write) -> Resul
                 work = Some(next);
                 continue;
             }
-            Call::Start { first, count, filter, exhaustive } => {
+            Call::Start { first, count, filter } => {
                 let work = work.clone().expect("work comes before its launches");
-                card.start(&Launch { work, first, count, filter, exhaustive })?;
+                card.start(&Launch { work, first, count, filter })?;
                 continue;
             }
             Call::Finish => Answer::Scanned(card.finish()?),

@@ -51,8 +51,6 @@ pub struct Launch {
     /// At least 1, and no further than the last nonce.
     pub count: u32,
     pub filter: Filter,
-    /// Whether every nonce must be finished. Mining allows a kernel to abandon dear ones, though none does.
-    pub exhaustive: bool,
 }
 
 impl Launch {
@@ -79,8 +77,6 @@ pub struct Scanned {
     pub candidates: Vec<Candidate>,
     /// How many more there were than the result buffer holds.
     pub overflow: u32,
-    /// Completed hashes.
-    pub hashes: u64,
     /// How long the device worked on it.
     pub busy: Duration,
     /// The time of each kernel.

@@ -25,7 +25,7 @@ pub fn run<Tag: Default>(pipeline: &mut Pipeline<Tag>, algo: Algo, hashes: u32) 
         // The winner's own top word: a filter that it passes by equality, and nothing near it does.
         let best = (0..algo.layout().draws()).map(|draw| digest.score(draw).top_word()).min().unwrap_or(0);
         let (work, filter) = (Arc::new(audit.work.clone()), Filter([best; 2]));
-        pipeline.push(Launch { work, first: audit.first, count, filter, exhaustive: true }, Tag::default())?;
+        pipeline.push(Launch { work, first: audit.first, count, filter }, Tag::default())?;
         let found = pipeline.pop()?.is_some_and(|(.., scanned)| scanned.candidates == [winner]);
         if !(found && digest.to_string() == known_answer(algo).1 && pipeline.metahash(&audit)? == audit.expected()) {
             return Err(Fault::WrongAnswer(algo));

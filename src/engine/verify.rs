@@ -80,12 +80,12 @@ impl Purpose {
             job_serial: self.assignment.job.serial,
             began: finished - scanned.busy,
             finished,
-            hashes: scanned.hashes,
+            hashes: launch.hashes(),
             confirmed: confirmed.len() as u64,
-            expected: scanned.hashes as f64 * launch.hit_probability(),
+            expected: launch.hashes() as f64 * launch.hit_probability(),
             failures: reported - confirmed.len() as u64,
             shares: shares.collect(),
-            expected_shares: scanned.hashes as f64 * share_probability,
+            expected_shares: launch.hashes() as f64 * share_probability,
             extranonce: self.extranonce,
             steps: scanned.steps,
         }
@@ -102,10 +102,9 @@ mod tests {
         let (work, nonce) = known_work(Algo::Sha256d);
         let assignment = Assignment::synthetic(Algo::Sha256d, Targets::single(target), 0);
         let purpose = Purpose::new(assignment, Vec::new(), 1e10);
-        let launch =
-            Launch { work: Arc::new(work), first: nonce, count: 10, filter: purpose.filter(1e10), exhaustive: false };
+        let launch = Launch { work: Arc::new(work), first: nonce, count: 10, filter: purpose.filter(1e10) };
         let candidates = distances.iter().map(|distance| Candidate { nonce: nonce + distance, variant: 0 }).collect();
-        let batch = purpose.verify(0, &launch, Scanned { candidates, hashes: 10, ..Scanned::default() });
+        let batch = purpose.verify(0, &launch, Scanned { candidates, ..Scanned::default() });
         (batch.confirmed, batch.failures, batch.shares.len())
     }
 

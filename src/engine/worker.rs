@@ -253,10 +253,7 @@ impl Thread {
             let work = self.header(job, &claim.extranonce);
             let purpose = Purpose::new(assignment.clone(), claim.extranonce, speed);
             let filter = purpose.filter(speed);
-            launches.push(
-                Launch { work, first: claim.first, count: claim.count, filter, exhaustive: false },
-                Some(purpose),
-            )?;
+            launches.push(Launch { work, first: claim.first, count: claim.count, filter }, Some(purpose))?;
         }
         Ok(true)
     }

@@ -20,6 +20,9 @@ namespace {
 
 enum Status { SUCCESS = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_PTX = 218, NOT_FOUND = 500, ILLEGAL_ADDRESS = 700 };
 
+// `selftest::QUICK`. Mining launches fill the grid, which is larger.
+constexpr u32 SELF_TEST_NONCES = 333;
+
 using Clock = std::chrono::steady_clock;
 using Argument = Launch<u32[MAX_JOB_WORDS]>;
 
@@ -139,7 +142,7 @@ int cuLaunchKernel(Function *function, unsigned blocks, unsigned, unsigned, unsi
                    unsigned shared_bytes, void *, Argument **arguments, void *) {
     if (shared_bytes > function->shared_limit) return INVALID_VALUE;
     const Argument &argument = *arguments[0];
-    const bool mining = !argument.scan.exhaustive;
+    const bool mining = argument.scan.count > SELF_TEST_NONCES;
     const std::string fault = control::text(card, "fault");
     if (const long speed = control::number(card, "pretend", 0); speed && mining) return pretend(argument, speed), SUCCESS;
     if (mining && fault == "hang") std::this_thread::sleep_for(std::chrono::hours(1));

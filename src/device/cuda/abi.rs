@@ -14,17 +14,15 @@ pub struct Argument {
     pub count: u32,
     pub capacity: u32,
     pub filter: [u32; 2],
-    pub exhaustive: u64,
     pub job: [u32; MAX_JOB_WORDS],
 }
 
-const _: () = assert!(std::mem::offset_of!(Argument, job) == 56, "launch.cuh declares the same size");
+const _: () = assert!(std::mem::offset_of!(Argument, job) == 48, "launch.cuh declares the same size");
 
 #[repr(C)]
 pub struct Results {
     pub found: u32,
-    pub abandoned: u32,
-    counters: [u32; 14],
+    counters: [u32; 15],
     pub hits: [Hit; HIT_CAPACITY],
 }
 

@@ -158,7 +158,6 @@ impl Scanner for Card {
             count: launch.count,
             capacity: program.capacity,
             filter: launch.filter.0,
-            exhaustive: launch.exhaustive.into(),
             job: program.job,
         };
         slot.results.clear()?;
@@ -184,7 +183,6 @@ impl Scanner for Card {
         let scanned = Scanned {
             candidates: candidates.collect(),
             overflow: results.found.saturating_sub(HIT_CAPACITY as u32),
-            hashes: launch.hashes().saturating_sub(results.abandoned.into()),
             busy: slot.results.copied.since(&slot.marks[0])?,
             steps: if self.time_steps { slot.step_times(kernels)? } else { Vec::new() },
         };

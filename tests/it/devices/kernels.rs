@@ -83,7 +83,7 @@ fn bench_reports_each_algorithm_with_confirmed_results() {
             (&"GPU 0".into(), &0.into(), &150.0.into())
         );
     }
-    // Only completed hashes count, so the near misses bear the rate out.
+    // The near misses bear the rate out.
     for row in rows {
         let (verified, expected) = (row["verified"].as_f64().unwrap(), row["expected"].as_f64().unwrap());
         assert!((verified - expected).abs() < 3.0 + 5.0 * expected.sqrt(), "{row}");

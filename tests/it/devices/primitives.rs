@@ -32,7 +32,7 @@ fn digest(card: &mut Card, primitive: &str, input: Vec<u8>, shared_bytes: u32) -
         thread::sleep(Duration::from_millis(10));
     }
     let work = Arc::new(Work::new(Algo::X11, input));
-    card.start(&Launch { work, first: first.into(), count: 1, filter: Filter([0; 2]), exhaustive: true }).unwrap();
+    card.start(&Launch { work, first: first.into(), count: 1, filter: Filter([0; 2]) }).unwrap();
     card.finish().unwrap().candidates.iter().flat_map(|word| word.variant.to_le_bytes()).collect()
 }
 
