@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times what surrounds the kernels on a real card, through the built binary and loopback pools.
 
-Usage: benches/on_card.py PATH_TO_HASHDECK [starts] [switches] [jobs]
+Usage: benches/on_card.py PATH_TO_HASHDECK [starts] [switches] [jobs] [steady]
 """
 
 import contextlib
@@ -72,6 +72,11 @@ class Miner:
         self.call("command", json.dumps({"command": "switch", "profile": profile}).encode())
         wait_for(lambda: self.logged(began))
         return float(self.logged(switched)[0])
+
+    def share_of_a_core(self, seconds: float) -> float:
+        before = self.cpu_seconds()
+        time.sleep(seconds)
+        return (self.cpu_seconds() - before) / seconds
 
     def cpu_seconds(self) -> float:
         """Of the miner and its cards' processes."""
@@ -202,9 +207,7 @@ def jobs(binary: str) -> None:
                 wait_for(lambda: miner.logged("began the new job"))
                 time.sleep(1)
                 miner.lines.clear()
-                before = miner.cpu_seconds()
-                time.sleep(10)
-                share, snapshot = (miner.cpu_seconds() - before) / 10, miner.snapshot()
+                share, snapshot = miner.share_of_a_core(10), miner.snapshot()
                 waits = list(map(float, miner.logged(r"new job after ([\d.]+) ms")))
         print(
             f"{algo} at difficulty {difficulty}: {rate(snapshot)} MH/s, {share:.2%} of a core, {books(snapshot)}"
@@ -212,9 +215,19 @@ def jobs(binary: str) -> None:
         print(f"  {len(waits)} new jobs, ms: {spread(waits)}")
 
 
+def steady(binary: str) -> None:
+    """Mining on the practice pool, which changes its job seldom."""
+    for algo in ("decred", "x11"):
+        with Miner(binary, f"--practice -a {algo}") as miner:
+            wait_for(lambda: miner.logged("began the new job"))
+            time.sleep(1)
+            share = miner.share_of_a_core(10)
+            print(f"{algo} in practice: {rate(miner.snapshot())} MH/s, {share:.2%} of a core")
+
+
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    for benchmark in (starts, switches, jobs):
+    for benchmark in (starts, switches, jobs, steady):
         if benchmark.__name__ in sys.argv[2:] or len(sys.argv) == 2:
             benchmark(sys.argv[1])
