@@ -2,7 +2,7 @@
 //!
 //! A protocol is an `async fn(&mut Session) -> Failure` that reports jobs and answers orders. The link does the
 //! rest: serials, voiding, the share queue, one verdict for each share, deadlines, counting, retries and failover.
-//! It may drop the future at any await, and does so at most a second after it has moved on.
+//! It may drop the future at any await, and does so a second after it has moved on, or later for a node's blocks.
 
 use std::time::Duration;
 
@@ -64,7 +64,7 @@ pub enum Report {
         id: u64,
         audit: Audit,
     },
-    /// The same as returning this, but shares that were already found still arrive for a second.
+    /// The same as returning this, but a node is still sent the blocks that are found on its jobs.
     Failed(Failure),
 }
 

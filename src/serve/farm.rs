@@ -20,7 +20,7 @@ use crate::{
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(500);
 /// Rigs mine through an outage this long, which covers a restart. After it they are sent away, to their
-/// fallback pools or to rest.
+/// fallback pools or to rest. The link must take a node's blocks for longer than this (`LATE_BLOCKS`).
 const OUTAGE: Duration = Duration::from_secs(30);
 const SUGGESTION_INTERVAL: Duration = Duration::from_secs(30);
 /// Open files beside the rigs' sockets.

@@ -41,6 +41,11 @@ const UNANSWERED_IN_A_ROW: u32 = 3;
 /// Fewer than it takes for a pool to ban us.
 const REFUSED_IN_A_ROW: u32 = 10;
 
+/// How long a connection that we leave has to settle its shares.
+pub const GRACE: Duration = Duration::from_secs(1);
+/// The same for a node. A farm's rigs mine its job through an outage of 30 s, and their shares may be 10 s late.
+const LATE_BLOCKS: Duration = Duration::from_secs(45);
+
 pub const CLOSED: &str = "its connection was closed";
 
 pub struct Connection {
@@ -52,10 +57,12 @@ pub struct Connection {
     pub waiting_for: String,
     /// The least time between shares.
     pub gap: Duration,
-    /// When it is dropped, once the link has moved on.
+    /// When its time is up, once the link has moved on.
     pub leaves_at: Option<Instant>,
     /// See [`Report::Lenient`].
     pub lenient: bool,
+    /// When it is dropped whatever it holds, once the link is closing.
+    closes_at: Option<Instant>,
     orders: mpsc::UnboundedSender<Order>,
     task: JoinHandle<()>,
     /// Oldest first. Empty while there is no work.
@@ -91,6 +98,7 @@ impl Connection {
             gap: Duration::ZERO,
             leaves_at: None,
             lenient: false,
+            closes_at: None,
             orders,
             task: tokio::spawn(async move {
                 let failure = match protocol {
@@ -250,7 +258,26 @@ impl Connection {
 
     /// When [`Self::tick`] next has something to do, or the connection is to be dropped.
     pub fn deadline(&self, now: Instant) -> Option<Instant> {
-        [self.ledger.deadline(self.gap, now), self.work_deadline(), self.leaves_at].into_iter().flatten().min()
+        [self.ledger.deadline(self.gap, now), self.work_deadline(), self.ends_at()].into_iter().flatten().min()
+    }
+
+    /// A node's session saves and sends the blocks of its jobs even after it has failed.
+    pub fn takes_late_blocks(&self) -> bool {
+        self.protocol == Protocol::Node && self.published.is_some()
+    }
+
+    pub fn leave(&mut self, now: Instant) {
+        let time = if self.takes_late_blocks() { LATE_BLOCKS } else { GRACE };
+        self.leaves_at.get_or_insert(now + time);
+    }
+
+    pub fn close(&mut self, now: Instant) {
+        self.closes_at.get_or_insert(now + GRACE);
+    }
+
+    /// When it is to be dropped.
+    pub fn ends_at(&self) -> Option<Instant> {
+        self.closes_at.or(self.leaves_at)
     }
 
     pub fn service(&self, now: Instant) -> Service {

@@ -1,20 +1,18 @@
 //! The link's task. It mines on one connection, probes better pools on others, and lets old ones finish.
 
-use std::time::Duration;
-
 use tokio::{sync::mpsc, time::Instant};
 use tracing::{debug, info, warn};
 
 use super::{
     Event, Request,
-    connection::{CLOSED, Connection},
+    connection::{CLOSED, Connection, GRACE},
     failover::Failover,
     limits::{Audits, Throttle},
     status::Outbox,
 };
 use crate::{
     algo::Audit,
-    config::{Network, Profile, Protocol},
+    config::{Network, Profile},
     pool::{
         Outcome, Share,
         client::Memory,
@@ -25,8 +23,6 @@ use crate::{
 };
 
 const REPORTS_HELD: usize = 64;
-/// How long a connection that we leave has to settle its shares.
-const GRACE: Duration = Duration::from_secs(1);
 
 struct Task {
     profile: Profile,
@@ -214,9 +210,8 @@ impl Task {
     fn fail(&mut self, at: usize, failure: Failure, now: Instant) {
         let connection = &mut self.connections[at];
         let (pool, service, was_live) = (connection.pool, connection.service(now), connection.leaves_at.is_none());
-        // A node can still save a block that is being verified at this moment.
-        if connection.protocol == Protocol::Node && service.worked.is_some() {
-            connection.leaves_at.get_or_insert(now + GRACE);
+        if connection.takes_late_blocks() {
+            connection.leave(now);
         } else {
             self.connections.remove(at).end(&mut self.outbox);
         }
@@ -305,12 +300,15 @@ impl Task {
         for connection in self.connections.iter_mut().filter(|connection| connection.leaves_at.is_none()) {
             let pool = connection.pool;
             if self.closing || !(pool == self.failover.current() || self.failover.better().contains(&pool)) {
-                connection.leaves_at = Some(now + GRACE);
+                connection.leave(now);
                 self.outbox.set_state(pool, PoolState::Standby, "");
             }
         }
+        if self.closing {
+            self.connections.iter_mut().for_each(|connection| connection.close(now));
+        }
         let done = |connection: &mut Connection| {
-            connection.leaves_at.is_some_and(|time| time <= now) || (self.closing && !connection.holds_shares())
+            connection.ends_at().is_some_and(|time| time <= now) || (self.closing && !connection.holds_shares())
         };
         self.connections.extract_if(.., done).for_each(|connection| connection.end(&mut self.outbox));
     }

@@ -9,5 +9,5 @@ mod jobs;
 mod moving;
 mod network;
 mod shares;
-mod stage;
+pub(super) mod stage;
 mod truechain;

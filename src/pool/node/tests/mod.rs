@@ -1,8 +1,9 @@
-//! Sessions against scripted nodes, with the test in the link's place.
+//! Sessions against scripted nodes, most with the test in the link's place.
 
 mod blocks;
 mod getwork;
 mod mock;
+mod outages;
 mod templates;
 mod transport;
 

@@ -1,0 +1,71 @@
+//! Blocks that are found while the node is down, through a whole link.
+
+use super::*;
+use crate::pool::{
+    Event, Outcome, Request,
+    tests::stage::{self, Stage, assert_has, is_accepted},
+};
+
+/// A link whose node gave a job and then went down.
+struct Outage {
+    stage: Stage,
+    rig: Rig,
+    job: Arc<Job>,
+    up: watch::Sender<bool>,
+}
+
+impl Outage {
+    async fn begin() -> Self {
+        let (up, is_up) = watch::channel(true);
+        let mut template = template();
+        template.as_object_mut().unwrap().remove("longpollid");
+        let script = move |call: &Call| if *is_up.borrow() { willing(call, &template) } else { Reply::HangUp };
+        let rig = Rig::new(Algo::Sha256d, &MockNode::start(script).await);
+        let mut stage = Stage::on_network(rig.pool.clone(), rig.network.clone());
+        let job = stage.job().await;
+        up.send_replace(false);
+        while !matches!(stage.event().await.unwrap(), Event::NoJob(_)) {}
+        Self { stage, rig, job, up }
+    }
+
+    async fn find_block(&self) {
+        self.stage.request(Request::Submit(solve(&self.job)));
+        until(|| self.rig.saved("blocks").len() == 1).await;
+    }
+
+    async fn outcome(&mut self) -> Outcome {
+        loop {
+            if let Event::Verdict(verdict) = self.stage.event().await.unwrap() {
+                return verdict.outcome;
+            }
+        }
+    }
+}
+
+/// The clock runs at other times, since the sockets are real.
+async fn skip(seconds: u64) {
+    tokio::time::pause();
+    stage::sleep(seconds).await;
+    tokio::time::resume();
+}
+
+#[tokio::test]
+async fn a_block_found_while_the_node_restarts_is_saved_and_sent() {
+    let mut outage = Outage::begin().await;
+    skip(30).await;
+    outage.find_block().await;
+    outage.up.send_replace(true);
+    assert!(is_accepted(outage.outcome().await));
+}
+
+#[tokio::test]
+async fn closing_waits_only_a_second_for_a_node_that_is_down_and_keeps_the_block() {
+    let mut outage = Outage::begin().await;
+    outage.find_block().await;
+    tokio::time::pause();
+    let start = tokio::time::Instant::now();
+    outage.stage.request(Request::Close);
+    assert!(matches!(outage.outcome().await, Outcome::Lost(_)));
+    while outage.stage.event().await.is_some() {}
+    assert_eq!((start.elapsed().as_secs(), outage.rig.saved("blocks").len()), (1, 1));
+}
