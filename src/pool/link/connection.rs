@@ -275,9 +275,9 @@ impl Connection {
         self.closes_at.get_or_insert(now + GRACE);
     }
 
-    /// When it is to be dropped.
+    /// When it is to be dropped. A node's waits for the rulings on what it holds, each of which has its own deadline.
     pub fn ends_at(&self) -> Option<Instant> {
-        self.closes_at.or(self.leaves_at)
+        self.closes_at.or(self.leaves_at.filter(|_| !(self.takes_late_blocks() && self.holds_shares())))
     }
 
     pub fn service(&self, now: Instant) -> Service {

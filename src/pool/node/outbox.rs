@@ -79,6 +79,7 @@ impl Outbox {
                 self.persist(&block).await
             }
         };
+        announce(&block, &answer);
         let (outbox, ruling) = (self.clone(), answer.clone());
         tokio::spawn(async move {
             let _ = saving.await;
@@ -96,6 +97,7 @@ impl Outbox {
                     let outbox = self.clone();
                     tokio::spawn(async move {
                         let answer = outbox.persist(&block).await;
+                        announce(&block, &answer);
                         outbox.settle(path, answer);
                     });
                 }
@@ -110,16 +112,14 @@ impl Outbox {
     /// Sends again and again until the node rules. The block counts as lost if it never does.
     async fn persist(&self, block: &SavedBlock) -> Answer {
         let (deadline, mut pause) = (Instant::now() + PERSISTENCE, FIRST_PAUSE);
-        let answer = loop {
+        loop {
             match block.submission.send(&self.rpc()).await {
                 Ok(answer) => break answer,
                 Err(error) if Instant::now() > deadline => break Answer::Lost(error.to_string()),
                 Err(_) => sleep(pause).await,
             }
             pause = LONGEST_PAUSE.min(2 * pause);
-        };
-        announce(block, &answer);
-        answer
+        }
     }
 
     /// Tidies up the file, off the network threads.
@@ -144,7 +144,7 @@ impl Outbox {
     }
 }
 
-/// A ruling on a later try may have no share left to be the verdict of.
+/// A ruling may have no share left to be the verdict of.
 fn announce(block: &SavedBlock, answer: &Answer) {
     let (node, block) = (&block.node, name(block));
     match answer {

@@ -69,3 +69,29 @@ async fn closing_waits_only_a_second_for_a_node_that_is_down_and_keeps_the_block
     while outage.stage.event().await.is_some() {}
     assert_eq!((start.elapsed().as_secs(), outage.rig.saved("blocks").len()), (1, 1));
 }
+
+#[tokio::test]
+async fn a_block_on_its_way_keeps_its_connection_until_the_ruling() {
+    let mut outage = Outage::begin().await;
+    skip(35).await;
+    outage.find_block().await;
+    skip(11).await;
+    outage.up.send_replace(true);
+    assert!(is_accepted(outage.outcome().await));
+}
+
+#[tokio::test]
+async fn a_slow_ruling_is_logged_even_after_the_link_has_closed() {
+    let (release, later) = watch::channel(Box::new(Reply::HangUp));
+    let node = node(changing("submitblock", Reply::Later(later)).1).await;
+    let rig = Rig::new(Algo::Sha256d, &node);
+    let mut stage = Stage::on_network(rig.pool.clone(), rig.network.clone());
+    let block = solve(&stage.job().await);
+    stage.request(Request::Submit(block.clone()));
+    until(|| rig.saved("blocks").len() == 1).await;
+    stage.request(Request::Close);
+    while stage.event().await.is_some() {}
+    release.send_replace(Box::new(Reply::Result(Value::Null)));
+    until(|| rig.saved("blocks").is_empty()).await;
+    assert_has(&stage.log(), &format!("({}) was accepted", block.digest));
+}
