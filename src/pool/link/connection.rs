@@ -211,9 +211,7 @@ impl Connection {
             Answer::Lost(reason) => (Outcome::Lost(reason), None),
         };
         // A share that was overtaken on its way says nothing about the pool, and a node bans nobody.
-        let refusal = refusal.filter(|_| {
-            !excused && self.protocol == Protocol::Stratum && (outcome != Outcome::Stale || self.wants(&share))
-        });
+        let refusal = refusal.filter(|_| !excused && self.protocol == Protocol::Stratum && self.wants(&share));
         let algo = share.job.algo;
         outbox.verdict(self.pool, share, outcome);
         self.refused += u32::from(refusal.is_some());

@@ -180,3 +180,19 @@ async fn ten_refusals_in_a_row_name_the_likely_causes_and_fail_over() {
     let refuser = &stage.status().await.pools[0];
     assert_eq!((refuser.shares.accepted, &refuser.reasons), (1, &vec![("low difficulty share".into(), 19)]));
 }
+
+#[tokio::test(start_paused = true)]
+async fn shares_overtaken_by_a_higher_difficulty_do_not_count_against_the_pool() {
+    let mut stage = Stage::new(&["a"]);
+    let (mut peer, job) = stage.mining("a").await;
+    (0..20).for_each(|nonce| stage.submit(&job, nonce));
+    sleep(1).await;
+    peer.set_difficulty(1e6).await;
+    stage.job().await;
+    for _ in 0..20 {
+        let submit = peer.expect("mining.submit").await;
+        peer.refuse(&submit, "low difficulty share").await;
+        assert_eq!(stage.outcome().await, Outcome::Rejected("low difficulty share".into()));
+    }
+    stage.assert_quiet().await;
+}
