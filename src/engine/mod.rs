@@ -295,7 +295,7 @@ impl Engine {
             Event::Audit { id, audit } => return self.order_audit(AuditOrder { link, id, audit }),
             Event::Status(status) => session.status = status,
             Event::Job(job) => session.job = Ok((job, Instant::now())),
-            Event::NoJob(reason) => session.job = Err(reason),
+            Event::NoJob(reason) | Event::Unfit { reason, .. } => session.job = Err(reason),
             Event::GaveUp(reason) if is_active => self.outcome = Some(Err(Fatal::RetriesUsedUp(reason))),
             Event::GaveUp(reason) => session.job = Err(reason),
         }

@@ -88,7 +88,7 @@ async fn own(mut link: Link, algo: Algo) {
                 assert_eq!(algo.layout().nonce(&audit.work.solved(last)), last.nonce);
                 let _ = link.requests.send(Request::Metahash { id, metahash: [0; 32] });
             }
-            Event::NoJob(reason) | Event::GaveUp(reason) => check(&reason),
+            Event::NoJob(reason) | Event::Unfit { reason, .. } | Event::GaveUp(reason) => check(&reason),
             Event::Status(status) => status.pools.iter().for_each(|pool| check(&pool.detail)),
         }
     }

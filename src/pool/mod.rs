@@ -14,7 +14,7 @@ pub mod tls;
 pub mod wire;
 
 pub use job::{CoinbaseTemplate, Job, Outcome, Share, Template, Verdict, decred, field};
-pub use link::{Event, Link, Request};
+pub use link::{Event, Link, Request, Screen};
 
 #[cfg(test)]
 mod tests;

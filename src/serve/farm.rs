@@ -1,6 +1,8 @@
 //! `hashdeck serve`: the task between the upstream, the board and the views.
 
 use std::{
+    collections::HashSet,
+    fmt::Display,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -8,13 +10,19 @@ use std::{
 use anyhow::{Context, anyhow};
 use tokio::{net::TcpListener, sync::watch};
 
-use super::{board::Board, limits, listener, practice, report::Report, server::Server, split::Unsplittable};
+use super::{
+    board::Board,
+    limits, listener, practice,
+    report::Report,
+    server::Server,
+    split::{Split, Unsplittable},
+};
 use crate::{
     algo::{Algo, Target},
     config::{Protocol, ServeSettings, Upstream},
     exit::Fatal,
     feed::{Command, Source},
-    pool::{Event, Job, Link, Request},
+    pool::{Event, Job, Link, Request, dial},
     process::{self, Frame},
 };
 
@@ -33,8 +41,9 @@ struct Farm {
     /// Since when there has been no job, and why.
     outage: Option<(Instant, String)>,
     paused: bool,
-    /// How many more pools may prove unsplittable before there is no hope.
-    pools_to_try: usize,
+    algo: Algo,
+    /// The pools that have not proved unsplittable.
+    pools_to_try: HashSet<usize>,
     suggested: Option<Instant>,
 }
 
@@ -62,14 +71,21 @@ fn check(upstream: &Upstream) -> anyhow::Result<()> {
     }
 }
 
-fn cannot_split(algo: Algo, why: Unsplittable) -> anyhow::Error {
+fn cannot_split(algo: Algo, why: impl Display) -> anyhow::Error {
     anyhow!("cannot serve {algo} from this upstream: {why}; point the rigs at it directly")
+}
+
+fn screen(job: &Job) -> Result<(), String> {
+    Split::choose(job, None).map(drop).map_err(|why| why.to_string())
 }
 
 async fn serve(settings: &ServeSettings, listener: TcpListener, mut source: Source) -> Result<(), Fatal> {
     let address = listener.local_addr().context("cannot tell the listening address")?;
-    let (algo, link, pools_to_try) = match &settings.upstream {
-        Upstream::Pools(profile) => (profile.algo, Link::open(profile, &settings.network), profile.pools.len()),
+    let (algo, link, pools) = match &settings.upstream {
+        Upstream::Pools(profile) => {
+            let dial = dial::over_network(settings.network.proxy.clone());
+            (profile.algo, Link::open_screened(profile, &settings.network, dial, screen), profile.pools.len())
+        }
         Upstream::Practice(algo) => (*algo, practice::link(*algo), 1),
     };
     let server = Server::farm(algo, link.requests.clone(), settings.rig_password.clone());
@@ -79,8 +95,7 @@ async fn serve(settings: &ServeSettings, listener: TcpListener, mut source: Sour
     let accepting = tokio::spawn(listener::accept(listener, server, boards, || ()));
     tracing::info!("Serving {algo} on stratum+tcp://{address}");
 
-    let outage = Some((Instant::now(), "no job has come yet".into()));
-    let mut farm = Farm { link, board, report, outage, paused: false, pools_to_try, suggested: None };
+    let mut farm = Farm::new(algo, pools, link, board, report);
     let result = farm.relay(&mut source).await;
     accepting.abort();
     farm.close(&source).await;
@@ -88,6 +103,11 @@ async fn serve(settings: &ServeSettings, listener: TcpListener, mut source: Sour
 }
 
 impl Farm {
+    fn new(algo: Algo, pools: usize, link: Link, board: watch::Sender<Arc<Board>>, report: Report) -> Self {
+        let outage = Some((Instant::now(), "no job has come yet".into()));
+        Self { link, board, report, outage, paused: false, algo, pools_to_try: (0..pools).collect(), suggested: None }
+    }
+
     async fn relay(&mut self, source: &mut Source) -> Result<(), Fatal> {
         let mut ticks = tokio::time::interval(REPORT_INTERVAL);
         ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -121,7 +141,8 @@ impl Farm {
 
     fn hear(&mut self, event: Event) -> Result<(), Fatal> {
         match event {
-            Event::Job(job) => self.post(job)?,
+            Event::Job(job) => self.post(job),
+            Event::Unfit { pool, reason } => self.rule_out(pool, &reason)?,
             Event::NoJob(reason) => self.lose_job(reason),
             Event::Verdict(verdict) => self.report.verdict(&verdict),
             Event::Status(status) => self.report.link = status,
@@ -132,22 +153,25 @@ impl Farm {
         Ok(())
     }
 
-    fn post(&mut self, job: Arc<Job>) -> anyhow::Result<()> {
-        let (algo, mut board) = (job.algo, Board::clone(&self.board.borrow()));
+    fn post(&mut self, job: Arc<Job>) {
+        let mut board = Board::clone(&self.board.borrow());
         if let Err(why) = board.post(job, Instant::now()) {
-            self.pools_to_try = self.pools_to_try.saturating_sub(1);
-            // Once some pool has served, it may come back.
-            if self.pools_to_try == 0 && board.latest().is_none() {
-                return Err(cannot_split(algo, why));
-            }
-            tracing::warn!("This pool cannot be shared among rigs: {why}");
-            self.lose_job(why.to_string());
-            self.request(Request::NextPool);
-            return Ok(());
+            return self.lose_job(why.to_string());
         }
         self.outage = None;
         board.closed = self.reason_to_close();
         self.board.send_replace(Arc::new(board));
+    }
+
+    fn rule_out(&mut self, pool: usize, why: &str) -> anyhow::Result<()> {
+        let is_news = self.pools_to_try.remove(&pool);
+        // Once some pool has served, it may come back.
+        if self.pools_to_try.is_empty() && self.board.borrow().latest().is_none() {
+            return Err(cannot_split(self.algo, why));
+        }
+        if is_news {
+            tracing::warn!("This pool cannot be shared among rigs: {why}");
+        }
         Ok(())
     }
 
@@ -211,5 +235,20 @@ impl Farm {
     fn request(&self, request: Request) {
         // A link that has ended says so through its events.
         let _ = self.link.requests.send(request);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_server_gives_up_only_when_each_pool_has_proved_unsplittable() {
+        let (algo, link) = (Algo::X11, practice::link(Algo::X11));
+        let server = Arc::new(Server::practice(algo, link.requests.clone()));
+        let report = Report::new(&Upstream::Practice(algo), ([127, 0, 0, 1], 0).into(), server, Instant::now());
+        let mut farm = Farm::new(algo, 2, link, watch::Sender::default(), report);
+        let goes_on = [1, 1, 1, 0].map(|pool| farm.hear(Event::Unfit { pool, reason: "no room".into() }).is_ok());
+        assert_eq!(goes_on, [true, true, true, false]);
     }
 }

@@ -32,6 +32,9 @@ pub struct Link {
     pub events: mpsc::Receiver<Event>,
 }
 
+/// Says why the owner cannot use a job, if it cannot.
+pub type Screen = fn(&Job) -> Result<(), String>;
+
 #[derive(Debug)]
 pub enum Request {
     Submit(Share),
@@ -63,6 +66,11 @@ pub enum Event {
         id: u64,
         audit: Audit,
     },
+    /// A job of this pool did not pass the [`Screen`], and its connection has failed for that.
+    Unfit {
+        pool: usize,
+        reason: String,
+    },
     /// The retries that the user allowed are used up. The link ends after this.
     GaveUp(String),
 }
@@ -75,9 +83,14 @@ impl Link {
 
     /// The same, with another way of reaching Stratum pools.
     pub fn open_with(profile: &Profile, network: &Network, dial: Dial) -> Self {
+        Self::open_screened(profile, network, dial, |_| Ok(()))
+    }
+
+    /// The same, for an owner that cannot use every pool's jobs.
+    pub fn open_screened(profile: &Profile, network: &Network, dial: Dial, screen: Screen) -> Self {
         let (requests, inbox) = mpsc::unbounded_channel();
         let (outbox, events) = mpsc::channel(EVENTS_HELD);
-        tokio::spawn(task::run(profile.clone(), network.clone(), dial, inbox, outbox));
+        tokio::spawn(task::run(profile.clone(), network.clone(), dial, screen, inbox, outbox));
         Self { requests, events }
     }
 }

@@ -4,7 +4,7 @@ use tokio::{sync::mpsc, time::Instant};
 use tracing::{debug, info, warn};
 
 use super::{
-    Event, Request,
+    Event, Request, Screen,
     connection::{CLOSED, Connection, GRACE},
     failover::Failover,
     limits::{Audits, Throttle},
@@ -28,6 +28,7 @@ struct Task {
     profile: Profile,
     network: Network,
     dial: Dial,
+    screen: Screen,
     reports: mpsc::Sender<(u64, Report)>,
     /// At most one for each pool, besides those that are leaving.
     connections: Vec<Connection>,
@@ -53,11 +54,12 @@ pub async fn run(
     profile: Profile,
     network: Network,
     dial: Dial,
+    screen: Screen,
     mut requests: mpsc::UnboundedReceiver<Request>,
     events: mpsc::Sender<Event>,
 ) {
     let (reporter, mut reports) = mpsc::channel(REPORTS_HELD);
-    let mut task = Task::new(profile, network, dial, reporter);
+    let mut task = Task::new(profile, network, dial, screen, reporter);
     let mut owner_is_there = true;
     loop {
         task.tick(Instant::now());
@@ -92,7 +94,13 @@ async fn deliver(outbox: &mut Outbox, events: &mpsc::Sender<Event>) {
 }
 
 impl Task {
-    fn new(profile: Profile, network: Network, dial: Dial, reports: mpsc::Sender<(u64, Report)>) -> Self {
+    fn new(
+        profile: Profile,
+        network: Network,
+        dial: Dial,
+        screen: Screen,
+        reports: mpsc::Sender<(u64, Report)>,
+    ) -> Self {
         Self {
             known: profile.pools.iter().map(|_| Known::default()).collect(),
             failover: Failover::new(profile.pools.len(), &network, Instant::now()),
@@ -105,6 +113,7 @@ impl Task {
             profile,
             network,
             dial,
+            screen,
             reports,
         }
     }
@@ -160,6 +169,10 @@ impl Task {
         match report {
             Report::Waiting(what) => connection.waiting_for = what,
             Report::Job(job) => {
+                if let Err(reason) = (self.screen)(&job) {
+                    self.outbox.events.push_back(Event::Unfit { pool: connection.pool, reason: reason.clone() });
+                    return self.fail(at, Failure::lasting(reason), now);
+                }
                 if is_current && connection.service(now).worked.is_none() {
                     info!("Connected to {}", self.profile.pools[connection.pool].url);
                 }

@@ -7,7 +7,7 @@ use super::stage::*;
 use crate::{
     algo::Algo,
     config::{Network, Pool},
-    pool::Request,
+    pool::{Event, Job, Request},
     snapshot::PoolState,
 };
 
@@ -151,4 +151,47 @@ async fn the_users_choice_of_pool_holds_until_it_fails() {
     stage.set_down("b", true);
     drop(chosen);
     stage.mining("a").await;
+}
+
+/// A link to "a" and "b" whose owner cannot use the job "unfit".
+fn choosy() -> Stage {
+    let screen = |job: &Job| if job.id == "unfit" { Err("no room".into()) } else { Ok(()) };
+    Stage::screened(Algo::Sha256d, vec![pool("a"), pool("b")], Network::default(), screen)
+}
+
+/// Gives the next connection a job that the owner cannot use, and returns the pool that is blamed.
+async fn give_unfit_work(stage: &mut Stage, host: &str) -> usize {
+    let mut peer = stage.accept(host).await;
+    peer.log_in().await;
+    peer.set_difficulty(1.0).await;
+    peer.notify("unfit", true).await;
+    assert_eq!(peer.read().await, None);
+    loop {
+        match stage.event().await.unwrap() {
+            Event::Unfit { pool, .. } => return pool,
+            other => assert!(matches!(other, Event::NoJob(_)), "{other:?}"),
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unfit_fallback_rests_while_the_preferred_pool_is_tried_at_its_own_pace() {
+    let mut stage = choosy();
+    stage.set_down("a", true);
+    assert_eq!(give_unfit_work(&mut stage, "b").await, 1);
+    sleep(10).await;
+    assert_eq!(stage.attempts().iter().map(|(host, _)| host.as_str()).collect::<String>(), "abaaa");
+    stage.set_down("a", false);
+    stage.mining("a").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unfit_preferred_pool_is_never_returned_to() {
+    let mut stage = choosy();
+    assert_eq!(give_unfit_work(&mut stage, "a").await, 0);
+    let _fallback = stage.mining("b").await;
+    for _probe in 0..3 {
+        assert_eq!(give_unfit_work(&mut stage, "a").await, 0);
+    }
+    assert_eq!(states(&stage).await, [PoolState::Down, PoolState::Connected]);
 }

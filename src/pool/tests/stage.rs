@@ -20,7 +20,7 @@ use crate::{
     algo::{Algo, Candidate, Target},
     config::{Network, Pool, PoolUrl, Profile, Protocol},
     pool::{
-        Event, Job, Link, Outcome, Request, Share,
+        Event, Job, Link, Outcome, Request, Screen, Share,
         dial::{Dial, Stream},
         session::Failure,
     },
@@ -60,6 +60,10 @@ impl Stage {
     }
 
     pub fn with(algo: Algo, pools: Vec<Pool>, network: Network) -> Self {
+        Self::screened(algo, pools, network, |_| Ok(()))
+    }
+
+    pub fn screened(algo: Algo, pools: Vec<Pool>, network: Network, screen: Screen) -> Self {
         let (world, (dialed, peers)) = (Arc::new(Mutex::new(World::default())), mpsc::unbounded_channel());
         let seen = world.clone();
         let dial: Dial = Arc::new(move |url, _| {
@@ -74,7 +78,8 @@ impl Stage {
             };
             Box::pin(async { stream })
         });
-        Self::around(Link::open_with(&Profile { name: "test".into(), algo, pools }, &network, dial), world, peers)
+        let profile = Profile { name: "test".into(), algo, pools };
+        Self::around(Link::open_screened(&profile, &network, dial, screen), world, peers)
     }
 
     /// A link with real sockets.
