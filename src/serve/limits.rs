@@ -11,6 +11,8 @@ pub const LINE_BYTES: usize = 4096;
 pub const CONNECTIONS: usize = 10_000;
 /// Connections from one address that have not logged in, so that a host without the password cannot fill the server.
 pub const STRANGERS: usize = 512;
+/// Nor may they hold more than one in this many of the extranonce slots, which are given out before the login.
+pub const SLOTS_PER_STRANGER: usize = 8;
 pub const LOGIN_TIME: Duration = Duration::from_secs(10);
 /// A rig that takes nothing from its socket for this long is dropped.
 pub const WRITE_TIME: Duration = Duration::from_secs(10);
@@ -38,13 +40,17 @@ pub struct Ticket {
 
 impl Door {
     pub fn admit(&self, address: IpAddr) -> Result<Ticket, String> {
+        self.admit_up_to(STRANGERS, address)
+    }
+
+    pub fn admit_up_to(&self, most_strangers: usize, address: IpAddr) -> Result<Ticket, String> {
         let counts = &mut *self.0.lock().unwrap();
         if counts.connections >= CONNECTIONS {
             return Err(format!("the server is full: it takes {CONNECTIONS} connections"));
         }
         let strangers = counts.strangers.entry(address).or_default();
-        if *strangers >= STRANGERS {
-            return Err(format!("{STRANGERS} connections from this address have yet to log in"));
+        if *strangers >= most_strangers {
+            return Err(format!("{most_strangers} connections from this address have yet to log in"));
         }
         *strangers += 1;
         counts.connections += 1;

@@ -4,7 +4,7 @@ use std::{fmt, sync::Mutex, time::Duration};
 
 use tokio::{sync::mpsc, time::Instant};
 
-use super::{checker::Checker, roster::Roster, seen::Seen, split::Slots};
+use super::{checker::Checker, limits::Door, roster::Roster, seen::Seen, split::Slots};
 use crate::{
     algo::Algo,
     config::Secret,
@@ -30,6 +30,8 @@ pub struct Server {
     pub checker: Option<Checker>,
     pub roster: Mutex<Roster>,
     pub slots: Slots,
+    /// Counts those who hold a slot and have not logged in.
+    pub slot_door: Door,
     upstream: mpsc::UnboundedSender<Request>,
     forwarded: Mutex<Seen>,
     /// None if the log is somebody else's.
@@ -46,6 +48,7 @@ impl Server {
             checker: None,
             roster: Mutex::default(),
             slots: Slots::default(),
+            slot_door: Door::default(),
             upstream,
             forwarded: Mutex::new(Seen::new(REMEMBERED_SHARES)),
             notes: None,

@@ -11,7 +11,7 @@ use std::{
 
 use super::{
     board::{Board, Offer},
-    limits,
+    limits::{self, Ticket},
     rig::{Rejection, Rig},
     roster::QUARANTINE,
     server::Server,
@@ -42,6 +42,8 @@ pub struct Session {
     /// Its state in Stratum V1; none in TrueChain's dialect.
     stratum: Option<stratum::State>,
     member: Option<Member>,
+    /// Held from the subscribe to the login.
+    slot_ticket: Option<Ticket>,
     /// The chance that the rig asked for before it logged in.
     suggested: Option<f64>,
     /// The job that the rig was last sent.
@@ -77,6 +79,7 @@ impl Session {
             agent: String::new(),
             stratum: Dialect::of(server.algo).map(stratum::State::new),
             member: None,
+            slot_ticket: None,
             suggested: None,
             sent: None,
             opened: now,
@@ -171,6 +174,7 @@ impl Session {
         let mut rig = Rig::new(self.server.shares_per_second, now);
         self.suggested.into_iter().for_each(|chance| rig.vardiff.suggest(chance, now));
         self.member = Some(Member { number, name, rig, standing: Standing::Good });
+        self.slot_ticket = None;
         Ok(())
     }
 

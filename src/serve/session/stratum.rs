@@ -11,7 +11,7 @@ use crate::{
         self, Malformed, Message, item,
         stratum::{Dialect, Extranonce, Submit},
     },
-    serve::{board::Offer, rig::Rejection, split::Slot},
+    serve::{board::Offer, limits::SLOTS_PER_STRANGER, rig::Rejection, split::Slot},
 };
 
 const OTHER: i32 = 20;
@@ -100,6 +100,9 @@ impl Session {
         let offer = self.open_offer()?.clone();
         self.agent = self.shown(agent);
         let slots = offer.round.split.slots();
+        if self.member.is_none() && self.slot_ticket.is_none() {
+            self.slot_ticket = Some(self.server.slot_door.admit_up_to(slots / SLOTS_PER_STRANGER, self.address.ip())?);
+        }
         let full = || format!("the server is full: its upstream's extranonce has room for {slots} rigs");
         let state = self.stratum.as_mut().ok_or_else(full)?;
         let slot = state.range.take().map(|(slot, _)| slot).or_else(|| self.server.slots.take(offer.round.split));

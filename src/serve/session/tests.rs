@@ -75,7 +75,11 @@ impl Farm {
     }
 
     fn connect(&self) -> Miner {
-        let address = SocketAddr::from(([127, 0, 0, 1], fastrand::u16(..)));
+        self.connect_from([127, 0, 0, 1])
+    }
+
+    fn connect_from(&self, host: [u8; 4]) -> Miner {
+        let address = SocketAddr::from((host, fastrand::u16(..)));
         let session = Session::new(self.server.clone(), address, Arc::new(self.board.clone()), self.now);
         let extranonce = Extranonce { prefix: Vec::new(), size: 0 };
         Miner { session, now: self.now, heard: Vec::new(), extranonce, chance: 0.0, job: None, nonce: 0 }
@@ -219,6 +223,18 @@ fn the_rig_that_finds_no_slot_is_told_so() {
     let _miners: Vec<_> = (0..256).map(|_| farm.join("a")).collect();
     let refusal = farm.connect().call("mining.subscribe", json!([]));
     assert_eq!(refusal, "the server is full: its upstream's extranonce has room for 256 rigs");
+}
+
+#[test]
+fn a_host_without_the_password_holds_few_of_the_slots() {
+    let farm = Farm::new(bitcoin_job(&[], 2));
+    let mut strangers: Vec<_> = (0..limits::STRANGERS).map(|_| farm.connect_from([127, 0, 0, 2])).collect();
+    let answers: Vec<_> = strangers.iter_mut().map(|peer| peer.call("mining.subscribe", json!([]))).collect();
+    assert_eq!(answers.iter().filter(|answer| answer.is_array()).count(), 32);
+    assert_eq!(answers[32], "32 connections from this address have yet to log in");
+    assert!(farm.join("a").session.is_mining());
+    strangers.clear();
+    assert!(farm.connect_from([127, 0, 0, 2]).log_in("b").session.is_mining());
 }
 
 #[test]
