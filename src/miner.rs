@@ -10,6 +10,7 @@ use crate::{
     device::{self, Device, Options},
     engine::Engine,
     exit::Fatal,
+    feed::Command,
     process::{self, Frame},
     serve,
 };
@@ -21,9 +22,16 @@ pub fn run(mut settings: Settings, reload: Reload) -> Result<(), Fatal> {
     let unseen = settings.practice == Some(Practice::NoConfig) && settings.headless;
     let time_limit = [settings.time_limit, unseen.then_some(UNASKED_PRACTICE)].into_iter().flatten().min();
     let (api, log) = (settings.api.clone(), settings.log.clone());
-    process::run(Frame { api: &api, log: &log, headless: settings.headless, time_limit }, async |source| {
+    process::run(Frame { api: &api, log: &log, headless: settings.headless, time_limit }, async |mut source| {
         info!("hashdeck {}", env!("CARGO_PKG_VERSION"));
-        let devices = devices(&settings)?;
+        // The driver can take long to start, or hang, and quitting must work meanwhile.
+        let (selection, practice) = (settings.devices.clone(), settings.practice.is_some());
+        let search = tokio::task::spawn_blocking(move || devices(&selection, practice));
+        let quit = async { while source.commands.recv().await.is_some_and(|command| command != Command::Quit) {} };
+        let devices = tokio::select! {
+            devices = search => devices.expect("a panic ends the process")?,
+            () = quit => return Ok(()),
+        };
         devices.iter().for_each(|device| info!("{}: {}", device.info.label(), device.info.name));
         if settings.practice.is_some() {
             settings.profiles = serve::practice().await?;
@@ -44,9 +52,9 @@ pub fn run(mut settings: Settings, reload: Reload) -> Result<(), Fatal> {
 }
 
 /// Practice makes do with the CPU where the user named no card and there is none.
-fn devices(settings: &Settings) -> Result<Vec<Device>, Fatal> {
-    match device::select(&settings.devices, Options::default()) {
-        Err(missing) if settings.practice.is_some() && settings.devices == Selection::AllCards => {
+fn devices(selection: &Selection, practice: bool) -> Result<Vec<Device>, Fatal> {
+    match device::select(selection, Options::default()) {
+        Err(missing) if practice && *selection == Selection::AllCards => {
             warn!("practising on the CPU, because {missing}");
             device::select(&Selection::Cpu, Options::default())
         }

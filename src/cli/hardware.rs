@@ -20,11 +20,14 @@ pub struct Hardware {
     /// Run as on a card with this much shared memory a block
     #[arg(long, value_name = "KIB", value_parser = clap::value_parser!(u32).range(48..))]
     max_shared_kib: Option<u32>,
+    /// Allow a launch five minutes, for running under a sanitizer or profiler
+    #[arg(long)]
+    patient: bool,
 }
 
 impl Hardware {
     pub fn devices(&self, time_steps: bool) -> Result<Vec<Device>, Fatal> {
-        let options = Options { max_shared_kib: self.max_shared_kib, time_steps };
+        let options = Options { max_shared_kib: self.max_shared_kib, time_steps, patient: self.patient };
         device::select(&self.devices.clone().unwrap_or_default(), options)
     }
 }

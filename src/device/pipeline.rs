@@ -10,8 +10,8 @@ use std::{
 use super::{Fault, Launch, Scanned, Scanner, Shape, cuda::HIT_CAPACITY};
 use crate::algo::{Algo, Audit, Filter, Metahash, Work};
 
-/// A new job waits for two launches at most, and each launch costs a card some microseconds.
-const LAUNCH_TIME: Duration = Duration::from_millis(16);
+/// A new job waits for two launches at most, and each launch wakes the host.
+const LAUNCH_TIME: Duration = Duration::from_millis(20);
 /// Small enough for the slowest CPU. A card grows out of it in a few launches.
 const FIRST_SIZE: u32 = 64;
 const MAX_GROWTH: f64 = 16.0;
@@ -54,6 +54,10 @@ impl<Tag> Pipeline<Tag> {
             std::thread::sleep(Duration::from_millis(2));
         }
         Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.in_flight.is_empty()
     }
 
     pub fn has_room(&self) -> bool {
@@ -225,7 +229,7 @@ mod tests {
                 pipeline.pop().unwrap();
             }
             let seconds = f64::from(pipeline.size(Algo::Sha256d, 1)) / rate;
-            assert!((0.015..=0.016).contains(&seconds), "{rate}: {seconds}");
+            assert!((0.019..=0.020).contains(&seconds), "{rate}: {seconds}");
         }
     }
 

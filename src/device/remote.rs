@@ -7,7 +7,7 @@
 
 use std::{
     collections::HashMap,
-    io::{self, BufRead, BufReader, Read, Write},
+    io::{self, BufRead, BufReader, BufWriter, Read, Write},
     process::{Child, ChildStdin, Command, Stdio},
     sync::{
         Arc,
@@ -53,7 +53,8 @@ enum Answer {
 
 /// The miner's end.
 pub struct Remote {
-    process: Option<(Child, ChildStdin)>,
+    /// Calls are buffered until one awaits an answer, so that a launch wakes its process once.
+    process: Option<(Child, BufWriter<ChildStdin>)>,
     answers: Receiver<Answer>,
     work: Option<Arc<Work>>,
     /// The algorithm that is being compiled, and since when.
@@ -78,9 +79,11 @@ impl Remote {
         };
         let complaints = BufReader::new(stderr).lines().map_while(Result::ok);
         thread::spawn(|| complaints.for_each(|line| tracing::warn!("a card's process says: {line}")));
-        let answers = receive(stdout, || {});
+        // On a thread, so that the wait for an answer can have an end.
+        let (sink, answers) = mpsc::channel();
+        thread::spawn(move || receive(stdout).try_for_each(|answer| sink.send(answer).ok()));
         let (work, loading, opened, unfinished, rehearsals) = Default::default();
-        let (process, card) = (Some((child, stdin)), (uuid.into(), options));
+        let (process, card) = (Some((child, BufWriter::new(stdin))), (uuid.into(), options));
         let mut remote = Self { process, answers, work, loading, opened, unfinished, card, rehearsals };
         remote.call(&Call::Open(options));
         Ok(remote)
@@ -98,7 +101,8 @@ impl Remote {
         self.rehearsals.get(&algo).is_some_and(|rehearsal| !rehearsal.is_finished())
     }
 
-    /// A process that has ended shows in the next answer, along with its reason.
+    /// A process that has ended shows in the next answer, along with its reason. This cannot block on one that
+    /// hangs: the calls between two answers fit the pipe.
     fn call(&mut self, call: &Call) {
         if let Some((_, stdin)) = &mut self.process {
             let _ = send(stdin, call);
@@ -106,6 +110,9 @@ impl Remote {
     }
 
     fn answer(&mut self, patience: Duration) -> Result<Answer, Fault> {
+        if let Some((_, stdin)) = &mut self.process {
+            let _ = stdin.flush();
+        }
         match self.answers.recv_timeout(patience) {
             Ok(Answer::Fault(fault)) => Err(fault),
             Ok(answer) => Ok(answer),
@@ -147,7 +154,11 @@ impl Scanner for Remote {
     fn finish(&mut self) -> Result<Scanned, Fault> {
         self.unfinished -= 1;
         self.call(&Call::Finish);
-        let Answer::Scanned(scanned) = self.answer(LAUNCH_PATIENCE)? else { unreachable!("answers come in order") };
+        let Answer::Scanned(scanned) =
+            self.answer(if self.card.1.patient { LOAD_PATIENCE } else { LAUNCH_PATIENCE })?
+        else {
+            unreachable!("answers come in order")
+        };
         Ok(scanned)
     }
 }
@@ -167,14 +178,16 @@ impl Drop for Remote {
 
 /// The card's end: `hashdeck card`. It ends when its stdin closes, so it never outlives the miner.
 pub fn serve() -> io::Result<()> {
-    let calls = receive(io::stdin(), || std::process::exit(0));
-    let Ok(Call::Open(options)) = calls.recv() else { return Ok(()) };
-    let mut stdout = io::stdout().lock();
-    let Err(fault) = obey(options, &calls, &mut stdout) else { return Ok(()) };
-    send(&mut stdout, &Answer::Fault(fault))
+    #[cfg(unix)]
+    thread::spawn(end_with_parent);
+    let mut calls = receive(io::stdin());
+    let Some(Call::Open(options)) = calls.next() else { return Ok(()) };
+    let mut stdout = BufWriter::new(io::stdout().lock());
+    let Err(fault) = obey(options, calls, &mut stdout) else { return Ok(()) };
+    send(&mut stdout, &Answer::Fault(fault)).and_then(|()| stdout.flush())
 }
 
-fn obey(options: Options, calls: &Receiver<Call>, out: &mut impl Write) -> Result<(), Fault> {
+fn obey(options: Options, calls: impl Iterator<Item = Call>, out: &mut impl Write) -> Result<(), Fault> {
     let (mut card, mut work) = (Card::open(options)?, None);
     for call in calls {
         let answer = match call {
@@ -191,7 +204,7 @@ fn obey(options: Options, calls: &Receiver<Call>, out: &mut impl Write) -> Resul
             }
             Call::Finish => Answer::Scanned(card.finish()?),
         };
-        if send(out, &answer).is_err() {
+        if send(out, &answer).and_then(|()| out.flush()).is_err() {
             break;
         }
     }
@@ -201,25 +214,30 @@ fn obey(options: Options, calls: &Receiver<Call>, out: &mut impl Write) -> Resul
 /// A message is its length in four bytes, then its fields.
 fn send(pipe: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
     let body = postcard::to_stdvec(message).map_err(io::Error::other)?;
-    pipe.write_all(&[&(body.len() as u32).to_le_bytes(), &body[..]].concat())?;
-    pipe.flush()
+    pipe.write_all(&[&(body.len() as u32).to_le_bytes(), &body[..]].concat())
 }
 
-/// Reads messages on a thread, so that the writer never blocks and the reader can stop waiting.
-fn receive<T: DeserializeOwned + Send + 'static>(pipe: impl Read + Send + 'static, at_end: fn()) -> Receiver<T> {
-    let (sender, receiver) = mpsc::channel();
+/// The messages of a pipe, until it closes.
+fn receive<T: DeserializeOwned>(pipe: impl Read) -> impl Iterator<Item = T> {
     let mut pipe = BufReader::new(pipe);
-    let mut next = move || {
+    std::iter::from_fn(move || {
         let (mut length, mut body) = ([0; 4], Vec::new());
         pipe.read_exact(&mut length).ok()?;
         pipe.by_ref().take(u32::from_le_bytes(length).into()).read_to_end(&mut body).ok()?;
         postcard::from_bytes(&body).ok()
-    };
-    thread::spawn(move || {
-        while next().is_some_and(|message| sender.send(message).is_ok()) {}
-        at_end();
-    });
-    receiver
+    })
+}
+
+/// A process that waits for a hung card does not see its stdin close.
+#[cfg(unix)]
+fn end_with_parent() {
+    use std::os::unix::process::parent_id;
+
+    let parent = parent_id();
+    while parent_id() == parent {
+        thread::sleep(Duration::from_secs(1));
+    }
+    std::process::exit(0);
 }
 
 #[cfg(target_os = "linux")]

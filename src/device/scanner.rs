@@ -34,6 +34,8 @@ pub struct Options {
     pub max_shared_kib: Option<u32>,
     /// Fill in [`Scanned::steps`].
     pub time_steps: bool,
+    /// Wait minutes for a launch before calling the card hung, as a sanitizer needs.
+    pub patient: bool,
 }
 
 /// The launch sizes that suit an algorithm on a device.

@@ -3,7 +3,7 @@
 /// The shortfall of confirmed candidates that the sequential test looks for.
 const GAP: f64 = 0.1;
 /// A healthy device's evidence reaches `h` at most once in `e^h` launches. At 25 that is 7e10 launches, or
-/// 13,000 card-days. A card that misses a tenth of its results gets there in about two minutes.
+/// 16,000 card-days. A card that misses a tenth of its results gets there in about two minutes.
 const SHORTFALL: Thresholds = Thresholds { warn: 25.0, condemn: 50.0 };
 /// The share of wrong results that is forgiven in the long run.
 const TOLERATED: f64 = 0.01;
@@ -52,8 +52,8 @@ impl Health {
 mod tests {
     use super::*;
 
-    const LAUNCHES_PER_SECOND: u64 = 62;
-    const EXPECTED: f64 = 0.64;
+    const LAUNCHES_PER_SECOND: u64 = 50;
+    const EXPECTED: f64 = 0.8;
 
     /// The seconds after which a card is first suspect and then unfit, when it loses and spoils these
     /// shares of its results.

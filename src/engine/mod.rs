@@ -53,7 +53,7 @@ pub type Reload = Box<dyn Fn() -> anyhow::Result<Settings> + Send + Sync>;
 const TICK: Duration = Duration::from_millis(500);
 /// How soon after the last one a snapshot shows a change.
 const HURRIED_TICK: Duration = Duration::from_millis(40);
-const SENSOR_PERIOD: Duration = Duration::from_secs(1);
+const SENSOR_PERIOD: Duration = Duration::from_secs(2);
 /// At the end: for the launches in flight, and then for the pools' answers.
 const LAST_LAUNCHES: Duration = Duration::from_millis(250);
 const LAST_ANSWERS: Duration = Duration::from_millis(1100);

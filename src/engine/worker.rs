@@ -18,8 +18,11 @@ use crate::{
     pool::Job,
 };
 
-/// Between a fault and the next try.
-const RESTART_PAUSE: Duration = Duration::from_secs(2);
+/// Between a fault and the next try. It grows while the device fails to come back, since a killed process or
+/// another program may hold the card for a while.
+const RESTART_PAUSES: [Duration; 3] = [Duration::from_secs(2), Duration::from_secs(20), Duration::from_secs(120)];
+/// Launches without a share are reported together this often, since each report wakes the engine.
+const REPORT_PERIOD: Duration = Duration::from_millis(100);
 /// How often an idle device asks whether its kernels are compiled.
 const COMPILE_POLL: Duration = Duration::from_millis(5);
 
@@ -111,8 +114,18 @@ impl Worker {
     /// `index` marks its reports and shares.
     pub fn spawn(index: usize, device: Device, reports: mpsc::UnboundedSender<(usize, Report)>) -> Self {
         let mailbox = Arc::new(Mailbox::default());
-        let (status, reported) = Default::default();
-        let thread = Thread { index, device, mailbox: mailbox.clone(), reports, status, reported, header: None };
+        let ((status, reported, held), last_sent) = (Default::default(), Instant::now());
+        let thread = Thread {
+            index,
+            device,
+            mailbox: mailbox.clone(),
+            reports,
+            status,
+            reported,
+            held,
+            last_sent,
+            header: None,
+        };
         std::thread::spawn(move || thread.run());
         Self(mailbox)
     }
@@ -159,6 +172,8 @@ struct Thread {
     reports: mpsc::UnboundedSender<(usize, Report)>,
     status: Status,
     reported: Status,
+    held: Vec<Report>,
+    last_sent: Instant,
     /// The latest header built, by job and extranonce: a merkle root is too dear to redo for each launch.
     header: Option<(Arc<Job>, Vec<u8>, Arc<Work>)>,
 }
@@ -174,7 +189,7 @@ impl From<Fault> for Failure {
 
 impl Thread {
     fn run(mut self) {
-        let mut not_before = Instant::now();
+        let (mut not_before, mut failed_starts) = (Instant::now(), 0_usize);
         let mut patience = Duration::ZERO;
         loop {
             let duty = self.mailbox.read(patience).duty;
@@ -186,7 +201,8 @@ impl Thread {
                 Duty::Mine(_) | Duty::Wait(_) => {
                     if let Err(Failure(fault, preparing)) = self.work() {
                         self.send(Report::Fault { fault, preparing });
-                        not_before = Instant::now() + RESTART_PAUSE;
+                        failed_starts = if self.status.ready.is_empty() { failed_starts + 1 } else { 0 };
+                        not_before = Instant::now() + RESTART_PAUSES[failed_starts.min(RESTART_PAUSES.len() - 1)];
                     }
                     self.status = Status::default();
                     self.report_status();
@@ -214,7 +230,8 @@ impl Thread {
             if let Some(order) = audit.filter(|order| self.status.ready.contains(&order.audit.work.algo)) {
                 self.drain(launches)?;
                 let AuditOrder { link, id, audit } = order;
-                self.send(Report::Metahash { link, id, metahash: launches.metahash(&audit)? });
+                let metahash = launches.metahash(&audit)?;
+                self.send(Report::Metahash { link, id, metahash });
             }
             self.status.exhausted = match assignment.filter(|_| ready) {
                 Some(assignment) => !self.fill(launches, &assignment)?,
@@ -267,11 +284,14 @@ impl Thread {
     fn collect(&mut self, launches: &mut Launches) -> Result<bool, Fault> {
         let Some((launch, Some(purpose), scanned)) = launches.pop()? else { return Ok(false) };
         let speed = launches.speed(launch.work.algo, launch.work.variants());
-        self.send(Report::Batch {
-            batch: purpose.verify(self.index, &launch, scanned),
-            speed,
-            launch_size: launch.count,
-        });
+        let batch = purpose.verify(self.index, &launch, scanned);
+        let can_wait = batch.shares.is_empty() && !launches.is_empty() && self.last_sent.elapsed() < REPORT_PERIOD;
+        let report = Report::Batch { batch, speed, launch_size: launch.count };
+        if can_wait {
+            self.held.push(report);
+        } else {
+            self.send(report);
+        }
         Ok(true)
     }
 
@@ -288,7 +308,10 @@ impl Thread {
     }
 
     /// Nobody listens once the program is ending.
-    fn send(&self, report: Report) {
-        let _ = self.reports.send((self.index, report));
+    fn send(&mut self, report: Report) {
+        for report in self.held.drain(..).chain([report]) {
+            let _ = self.reports.send((self.index, report));
+        }
+        self.last_sent = Instant::now();
     }
 }

@@ -74,6 +74,7 @@ int cuGetErrorName(int error, const char **name) {
 }
 
 int cuInit(unsigned) {
+    std::this_thread::sleep_for(std::chrono::seconds(control::number("init_seconds", 0)));
     const char *variable = std::getenv("CUDA_VISIBLE_DEVICES");
     std::istringstream names(variable ? variable : "0,1,2,3,4,5,6,7");
     visible.clear();
@@ -109,6 +110,7 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
 
 int cuDevicePrimaryCtxRetain(void **context, int device) {
     card = device, *context = &card;
+    if (control::text(card, "fault") == "taken") return OUT_OF_MEMORY;
     std::ofstream(control::path(card, "processes"), std::ios::app) << getpid() << '\n';
     return SUCCESS;
 }

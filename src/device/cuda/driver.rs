@@ -164,7 +164,11 @@ pub struct Event(Handle<sys::CUevent>);
 
 impl Event {
     pub fn new() -> Result<Self, DriverError> {
-        // Without this flag a wait spins a core.
+        Ok(Self(Handle(result::event::create(CUevent_flags::CU_EVENT_DEFAULT)?)))
+    }
+
+    /// One that can be waited for without spinning a core. It costs the host an interrupt.
+    fn waking() -> Result<Self, DriverError> {
         Ok(Self(Handle(result::event::create(CUevent_flags::CU_EVENT_BLOCKING_SYNC)?)))
     }
 
@@ -196,7 +200,7 @@ impl ResultBuffer {
             memory.write_bytes(0, 1);
             Handle(memory)
         };
-        Ok(Self { on_card: Buffer::new(size_of::<Results>())?, on_host, copied: Event::new()? })
+        Ok(Self { on_card: Buffer::new(size_of::<Results>())?, on_host, copied: Event::waking()? })
     }
 
     pub fn clear(&mut self) -> Result<(), DriverError> {

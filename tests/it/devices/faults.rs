@@ -168,3 +168,21 @@ fn eight_unequal_cards_never_search_a_header_twice() {
     }
     assert!(whole >= 3, "the nonce wrapped only {whole} times");
 }
+
+#[test]
+fn quitting_works_while_the_driver_hangs_at_its_start() {
+    let rig = StandIn::with_cards(1);
+    let mut miner = Miner::start(&mut rig.set("init_seconds", 3600).hashdeck("--practice"));
+    miner.process.signal("TERM");
+    assert_eq!(miner.process.wait().code(), Some(0));
+}
+
+#[test]
+fn a_card_that_another_program_holds_for_ten_seconds_comes_back() {
+    let rig = StandIn::with_cards(1);
+    let miner = Miner::start(&mut rig.set("0.fault", "taken").hashdeck("--practice"));
+    miner.until_states(&[Restarting]);
+    miner.until(|snapshot| snapshot.uptime_seconds > 10.0);
+    rig.set("0.fault", "");
+    miner.until_a_share_from(0);
+}
