@@ -174,7 +174,7 @@ int cuMemcpyDtoHAsync_v2(void *to, const void *from, size_t bytes, void *) { ret
 
 int cuEventCreate(Clock::time_point **event, unsigned) { return *event = new Clock::time_point, SUCCESS; }
 int cuEventRecord(Clock::time_point *event, void *) { return *event = Clock::now(), SUCCESS; }
-int cuEventSynchronize(Clock::time_point *) { return poisoned ? ILLEGAL_ADDRESS : SUCCESS; }
+int cuEventQuery(Clock::time_point *) { return poisoned ? ILLEGAL_ADDRESS : SUCCESS; }
 
 int cuEventElapsedTime(float *milliseconds, Clock::time_point *start, Clock::time_point *end) {
     return *milliseconds = std::chrono::duration<float, std::milli>(*end - *start).count(), SUCCESS;

@@ -4,12 +4,14 @@ use std::{
     collections::{HashMap, VecDeque},
     sync::Arc,
     thread::JoinHandle,
+    time::Instant,
 };
 
 use super::{
     abi::{Argument, HIT_CAPACITY, MAX_JOB_WORDS},
     driver::{Buffer, Compiled, Context, Event, Kernel, ResultBuffer},
     list,
+    naps::Naps,
 };
 use crate::{
     algo::{Algo, Candidate, Work},
@@ -37,6 +39,7 @@ pub struct Card {
     scratch: Buffer,
     idle: Vec<Slot>,
     running: VecDeque<(Slot, Launch)>,
+    naps: Naps,
 }
 
 /// A plan that is ready to launch.
@@ -66,8 +69,8 @@ impl Card {
         context.limits.shared_bytes = context.limits.shared_bytes.min(cap);
         let slot = |_| Ok(Slot { results: ResultBuffer::new()?, marks: Vec::new() });
         let idle = (0..Launch::IN_FLIGHT).map(slot).collect::<Result<_, Fault>>()?;
-        let (compiling, modules, programs, scratch, running) = Default::default();
-        Ok(Self { context, time_steps: options.time_steps, compiling, modules, programs, scratch, idle, running })
+        let (compiling, modules, programs, scratch, running, naps) = Default::default();
+        Ok(Self { context, time_steps: options.time_steps, compiling, modules, programs, scratch, idle, running, naps })
     }
 
     pub fn limits(&self) -> Limits {
@@ -175,7 +178,13 @@ impl Scanner for Card {
 
     fn finish(&mut self) -> Result<Scanned, Fault> {
         let (slot, launch) = self.running.pop_front().expect("a launch was started");
-        let results = slot.results.wait()?;
+        let mut naps = self.naps.during(&launch, Instant::now());
+        let results = loop {
+            match slot.results.ready()? {
+                Some(results) => break results,
+                None => std::thread::sleep(naps()),
+            }
+        };
         let hits = results.hits.iter().take(results.found as usize);
         let candidates =
             hits.map(|hit| Candidate { nonce: launch.first.wrapping_add(hit.offset.into()), variant: hit.variant });
@@ -187,6 +196,7 @@ impl Scanner for Card {
             steps: if self.time_steps { slot.step_times(kernels)? } else { Vec::new() },
         };
         self.idle.push(slot);
+        self.naps.learn(&launch, scanned.busy, Instant::now());
         Ok(scanned)
     }
 }

@@ -167,11 +167,6 @@ impl Event {
         Ok(Self(Handle(result::event::create(CUevent_flags::CU_EVENT_DEFAULT)?)))
     }
 
-    /// One that can be waited for without spinning a core. It costs the host an interrupt.
-    fn waking() -> Result<Self, DriverError> {
-        Ok(Self(Handle(result::event::create(CUevent_flags::CU_EVENT_BLOCKING_SYNC)?)))
-    }
-
     pub fn record(&self) -> Result<(), DriverError> {
         // SAFETY: events are never destroyed.
         unsafe { result::event::record(self.0.0, STREAM) }
@@ -200,7 +195,7 @@ impl ResultBuffer {
             memory.write_bytes(0, 1);
             Handle(memory)
         };
-        Ok(Self { on_card: Buffer::new(size_of::<Results>())?, on_host, copied: Event::waking()? })
+        Ok(Self { on_card: Buffer::new(size_of::<Results>())?, on_host, copied: Event::new()? })
     }
 
     pub fn clear(&mut self) -> Result<(), DriverError> {
@@ -216,9 +211,14 @@ impl ResultBuffer {
         self.copied.record()
     }
 
-    /// Sleeps until the latest copy is done.
-    pub fn wait(&self) -> Result<&Results, DriverError> {
-        // SAFETY: after the event the card writes no more, and any bits are a valid `Results`.
-        unsafe { result::event::synchronize(self.copied.0.0).map(|()| &*self.on_host.0) }
+    /// The results, once the latest copy is done.
+    pub fn ready(&self) -> Result<Option<&Results>, DriverError> {
+        // SAFETY: events are never destroyed.
+        match unsafe { result::event::query(self.copied.0.0) } {
+            // SAFETY: after the event the card writes no more, and any bits are a valid `Results`.
+            Ok(()) => Ok(Some(unsafe { &*self.on_host.0 })),
+            Err(DriverError(sys::CUresult::CUDA_ERROR_NOT_READY)) => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 }

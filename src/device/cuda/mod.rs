@@ -5,6 +5,7 @@ mod abi;
 mod card;
 mod driver;
 mod list;
+mod naps;
 
 pub use abi::HIT_CAPACITY;
 pub use card::Card;
