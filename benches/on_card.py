@@ -1,10 +1,9 @@
 #!/usr/bin/env python3
 """Times what surrounds the kernels on a real card, through the built binary and loopback pools.
 
-Usage: benches/on_card.py PATH_TO_HASHDECK [starts] [switches] [jobs] [steady]
+Usage: benches/on_card.py PATH_TO_HASHDECK [starts] [switches] [jobs] [steady] [dashboard]
 """
 
-import contextlib
 import json
 import os
 import random
@@ -18,7 +17,6 @@ import threading
 import time
 import urllib.request
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, Self
 
 ALGOS = ["sha256d", "decred", "decred-blake256", "c11", "x11", "quark", "truehash"]
@@ -73,20 +71,15 @@ class Miner:
         wait_for(lambda: self.logged(began))
         return float(self.logged(switched)[0])
 
-    def share_of_a_core(self, seconds: float) -> float:
-        before = self.cpu_seconds()
-        time.sleep(seconds)
-        return (self.cpu_seconds() - before) / seconds
 
-    def cpu_seconds(self) -> float:
-        """Of the miner and its cards' processes."""
-        seconds = 0.0
-        for thread in Path("/proc").glob("[0-9]*/task/*"):
-            with contextlib.suppress(OSError):
-                status = (thread / "status").read_text()
-                if re.search(rf"^(Tgid|PPid):\s+{self.process.pid}$", status, re.MULTILINE):
-                    seconds += int((thread / "schedstat").read_text().split()[0]) / 1e9
-        return seconds
+def share_of_a_core(pid: int) -> float:
+    """What the miner and its cards' processes use over ten seconds."""
+    children = subprocess.check_output(["pgrep", "-P", str(pid)], text=True).split()
+    # Linux's id of a process's CPU clock, which also counts the threads that have ended.
+    clocks = [~int(process) << 3 | 2 for process in [str(pid), *children]]
+    before = sum(map(time.clock_gettime, clocks))
+    time.sleep(10)
+    return (sum(map(time.clock_gettime, clocks)) - before) / 10
 
 
 def wait_for(condition: Callable[[], object]) -> None:
@@ -207,7 +200,7 @@ def jobs(binary: str) -> None:
                 wait_for(lambda: miner.logged("began the new job"))
                 time.sleep(1)
                 miner.lines.clear()
-                share, snapshot = miner.share_of_a_core(10), miner.snapshot()
+                share, snapshot = share_of_a_core(miner.process.pid), miner.snapshot()
                 waits = list(map(float, miner.logged(r"new job after ([\d.]+) ms")))
         print(
             f"{algo} at difficulty {difficulty}: {rate(snapshot)} MH/s, {share:.2%} of a core, {books(snapshot)}"
@@ -221,13 +214,24 @@ def steady(binary: str) -> None:
         with Miner(binary, f"--practice -a {algo}") as miner:
             wait_for(lambda: miner.logged("began the new job"))
             time.sleep(1)
-            share = miner.share_of_a_core(10)
+            share = share_of_a_core(miner.process.pid)
             print(f"{algo} in practice: {rate(miner.snapshot())} MH/s, {share:.2%} of a core")
+
+
+def dashboard(binary: str) -> None:
+    """The same with the dashboard, in tmux."""
+    with tempfile.TemporaryDirectory() as folder:
+        tmux = ["tmux", "-u", "-S", f"{folder}/socket"]
+        session = ["new", "-d", "-x160", "-y48", "-P", "-F#{pane_pid}"]
+        pid = int(subprocess.check_output([*tmux, *session, binary, "--practice", "-adecred"]))
+        time.sleep(2)
+        print(f"decred with the dashboard: {share_of_a_core(pid):.2%} of a core")
+        subprocess.run([*tmux, "send-keys", "q"], check=True)
 
 
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    for benchmark in (starts, switches, jobs, steady):
+    for benchmark in (starts, switches, jobs, steady, dashboard):
         if benchmark.__name__ in sys.argv[2:] or len(sys.argv) == 2:
             benchmark(sys.argv[1])

@@ -3,6 +3,7 @@
 mod cpu;
 pub mod cuda;
 pub mod kernels;
+mod pipe;
 mod pipeline;
 pub mod remote;
 mod scanner;

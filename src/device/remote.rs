@@ -7,19 +7,20 @@
 
 use std::{
     collections::HashMap,
-    io::{self, BufRead, BufReader, BufWriter, Read, Write},
+    io::{self, BufRead, BufReader, BufWriter, ErrorKind, Write},
     process::{Child, ChildStdin, Command, Stdio},
-    sync::{
-        Arc,
-        mpsc::{self, Receiver, RecvTimeoutError},
-    },
+    sync::Arc,
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 
-use super::{Fault, Launch, Options, Pipeline, Scanned, Scanner, Shape, cuda::Card};
+use super::{
+    Fault, Launch, Options, Pipeline, Scanned, Scanner, Shape,
+    cuda::Card,
+    pipe::{Answers, receive, send},
+};
 use crate::algo::{Algo, Filter, Work};
 
 /// Hundreds of times as long as a launch takes.
@@ -55,7 +56,7 @@ enum Answer {
 pub struct Remote {
     /// Calls are buffered until one awaits an answer, so that a launch wakes its process once.
     process: Option<(Child, BufWriter<ChildStdin>)>,
-    answers: Receiver<Answer>,
+    answers: Answers,
     work: Option<Arc<Work>>,
     /// The algorithm that is being compiled, and since when.
     loading: Option<(Algo, Instant)>,
@@ -69,19 +70,15 @@ pub struct Remote {
 impl Remote {
     pub fn spawn(uuid: &str, options: Options) -> Result<Self, Fault> {
         let cannot = |error| Fault::Driver(format!("cannot start the card's process: {error}"));
+        let (answers, stdout) = Answers::pair().map_err(cannot)?;
         let mut command = own_executable().map_err(cannot)?;
         command.arg("card").env("CUDA_VISIBLE_DEVICES", uuid);
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(cannot)?;
-        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            unreachable!("all three were piped")
+        let mut child = command.stdin(Stdio::piped()).stdout(stdout).stderr(Stdio::piped()).spawn().map_err(cannot)?;
+        let (Some(stdin), Some(stderr)) = (child.stdin.take(), child.stderr.take()) else {
+            unreachable!("both were piped")
         };
         let complaints = BufReader::new(stderr).lines().map_while(Result::ok);
         thread::spawn(|| complaints.for_each(|line| tracing::warn!("a card's process says: {line}")));
-        // On a thread, so that the wait for an answer can have an end.
-        let (sink, answers) = mpsc::channel();
-        thread::spawn(move || receive(stdout).try_for_each(|answer| sink.send(answer).ok()));
         let (work, loading, opened, unfinished, rehearsals) = Default::default();
         let (process, card) = (Some((child, BufWriter::new(stdin))), (uuid.into(), options));
         let mut remote = Self { process, answers, work, loading, opened, unfinished, card, rehearsals };
@@ -113,13 +110,10 @@ impl Remote {
         if let Some((_, stdin)) = &mut self.process {
             let _ = stdin.flush();
         }
-        match self.answers.recv_timeout(patience) {
+        match self.answers.next(patience) {
             Ok(Answer::Fault(fault)) => Err(fault),
             Ok(answer) => Ok(answer),
-            // One more moment, in case it was the whole machine or this process that stood still.
-            Err(RecvTimeoutError::Timeout) if patience > EXIT_PATIENCE => {
-                self.answer(EXIT_PATIENCE).map_err(|_| Fault::Hung(patience.as_secs()))
-            }
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Err(Fault::Hung(patience.as_secs())),
             Err(_) => Err(Fault::Driver("the card's process ended".into())),
         }
     }
@@ -168,7 +162,7 @@ impl Drop for Remote {
         let Some((mut child, stdin)) = self.process.take() else { return };
         drop(stdin);
         // Its stdout closes when it has ended.
-        if !matches!(self.answers.recv_timeout(EXIT_PATIENCE), Err(RecvTimeoutError::Disconnected)) {
+        if !self.answers.next::<Answer>(EXIT_PATIENCE).is_err_and(|error| error.kind() == ErrorKind::UnexpectedEof) {
             let _ = child.kill();
         }
         // A process that is stuck in the driver may take for ever to die.
@@ -180,7 +174,7 @@ impl Drop for Remote {
 pub fn serve() -> io::Result<()> {
     #[cfg(unix)]
     thread::spawn(end_with_parent);
-    let mut calls = receive(io::stdin());
+    let mut calls = std::iter::from_fn(|| receive(&mut io::stdin()).ok());
     let Some(Call::Open(options)) = calls.next() else { return Ok(()) };
     let mut stdout = BufWriter::new(io::stdout().lock());
     let Err(fault) = obey(options, calls, &mut stdout) else { return Ok(()) };
@@ -209,23 +203,6 @@ fn obey(options: Options, calls: impl Iterator<Item = Call>, out: &mut impl Writ
         }
     }
     Ok(())
-}
-
-/// A message is its length in four bytes, then its fields.
-fn send(pipe: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
-    let body = postcard::to_stdvec(message).map_err(io::Error::other)?;
-    pipe.write_all(&[&(body.len() as u32).to_le_bytes(), &body[..]].concat())
-}
-
-/// The messages of a pipe, until it closes.
-fn receive<T: DeserializeOwned>(pipe: impl Read) -> impl Iterator<Item = T> {
-    let mut pipe = BufReader::new(pipe);
-    std::iter::from_fn(move || {
-        let (mut length, mut body) = ([0; 4], Vec::new());
-        pipe.read_exact(&mut length).ok()?;
-        pipe.by_ref().take(u32::from_le_bytes(length).into()).read_to_end(&mut body).ok()?;
-        postcard::from_bytes(&body).ok()
-    })
 }
 
 /// A process that waits for a hung card does not see its stdin close.

@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// News is drawn at most this often; keys are answered at once.
-const FRAME_GAP: Duration = Duration::from_millis(250);
+const FRAME_GAP: Duration = Duration::from_millis(450);
 /// How often rigs that are not on the screen, and silences, are looked at.
 const ROUND: Duration = Duration::from_millis(500);
 /// Snapshots come twice a second, so this long without one is trouble.

@@ -10,8 +10,6 @@ mod miner;
 #[allow(dead_code)]
 #[path = "../../src/pool/node/tests/mock.rs"]
 mod mock_node;
-#[cfg(target_os = "linux")]
-mod packages;
 mod ptx;
 mod samples;
 mod screens;

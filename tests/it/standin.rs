@@ -1,6 +1,10 @@
 //! A rig of stand-in cards: `tests/standin/` built on demand, and the files that steer it.
 
-use std::{path::PathBuf, process::Command, sync::LazyLock};
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+    sync::LazyLock,
+};
 
 use crate::harness::Home;
 
@@ -11,11 +15,28 @@ static LIBRARIES: LazyLock<PathBuf> = LazyLock::new(|| {
     // A runner may give each test a process of its own.
     let lock = std::fs::File::create(out.join("lock")).unwrap();
     lock.lock().unwrap();
-    let mut make = Command::new("make");
-    make.args(["-s", "-j2", "-C", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/standin")]);
-    assert!(make.arg(format!("OUT={}", out.display())).status().expect("the tests need make and g++").success());
+
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let (kernels, standin) = (files(&root.join("kernels")), root.join("tests/standin"));
+    let modified = |path: &PathBuf| path.metadata().and_then(|metadata| metadata.modified()).ok();
+    let newest =
+        [&kernels[..], &files(&root.join("kernels/primitives")), &files(&standin)].concat().iter().map(modified).max();
+    let modules = kernels.into_iter().filter(|path| path.extension() == Some("cu".as_ref()));
+    let driver = modules.chain([standin.join("driver.cpp")]).collect();
+    for (library, sources) in [("libcuda.so", driver), ("libnvidia-ml.so.1", vec![standin.join("nvml.cpp")])] {
+        if Some(modified(&out.join(library))) < newest {
+            let mut compiler = Command::new("c++");
+            compiler.args("-std=c++17 -O1 -fno-strict-aliasing -fPIC -shared -pthread -x c++ -include".split(' '));
+            compiler.arg(standin.join("cuda_on_host.h")).args(sources).args(["-ldl", "-o"]).arg(out.join(library));
+            assert!(compiler.status().expect("the tests need a C++ compiler").success());
+        }
+    }
     out
 });
+
+fn files(folder: &Path) -> Vec<PathBuf> {
+    folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()
+}
 
 pub struct StandIn {
     pub home: Home,

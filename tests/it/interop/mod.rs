@@ -3,6 +3,8 @@
 mod farm;
 mod foundation;
 mod nodes;
+#[cfg(target_os = "linux")]
+mod packages;
 mod prometheus;
 
 use std::{path::Path, process::Command};

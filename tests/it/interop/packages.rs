@@ -66,6 +66,7 @@ fn the_linux_archive_has_a_working_binary_with_its_man_page_and_completions() {
 }
 
 #[test]
+#[ignore = "needs jq; see docs/testing.md"]
 fn a_hiveos_flight_sheet_mines_reports_its_cards_and_stops_on_ctrl_c() {
     let rig = StandIn::with_cards(3);
     let package = install_on_hiveos(&rig.home);
