@@ -3,7 +3,6 @@
 mod ccminer;
 mod config;
 mod devices;
-#[allow(dead_code)]
 mod harness;
 mod interop;
 mod miner;
@@ -21,6 +20,5 @@ mod steering;
 #[cfg(target_os = "linux")]
 mod terminal;
 mod truechain;
-#[allow(dead_code)]
 #[path = "../../src/vectors.rs"]
 mod vectors;
