@@ -62,8 +62,8 @@ pub struct Remote {
     loading: Option<(Algo, Instant)>,
     opened: bool,
     unfinished: usize,
-    /// What it takes to open the same card again.
-    card: (String, Options),
+    uuid: String,
+    options: Options,
     rehearsals: HashMap<Algo, JoinHandle<Result<(), Fault>>>,
 }
 
@@ -80,8 +80,8 @@ impl Remote {
         let complaints = BufReader::new(stderr).lines().map_while(Result::ok);
         thread::spawn(|| complaints.for_each(|line| tracing::warn!("a card's process says: {line}")));
         let (work, loading, opened, unfinished, rehearsals) = Default::default();
-        let (process, card) = (Some((child, BufWriter::new(stdin))), (uuid.into(), options));
-        let mut remote = Self { process, answers, work, loading, opened, unfinished, card, rehearsals };
+        let (process, uuid) = (Some((child, BufWriter::new(stdin))), uuid.into());
+        let mut remote = Self { process, answers, work, loading, opened, unfinished, uuid, options, rehearsals };
         remote.call(&Call::Open(options));
         Ok(remote)
     }
@@ -90,7 +90,7 @@ impl Remote {
     /// compiled by a second process, and then finds it in the driver's cache. True while that goes on.
     fn is_rehearsing(&mut self, algo: Algo) -> bool {
         if self.unfinished > 0 && !self.rehearsals.contains_key(&algo) {
-            let (uuid, options) = self.card.clone();
+            let (uuid, options) = (self.uuid.clone(), self.options);
             let rehearse = move || Pipeline::<()>::new(Box::new(Self::spawn(&uuid, options)?)).load_now(algo);
             self.rehearsals.insert(algo, thread::spawn(rehearse));
         }
@@ -149,7 +149,7 @@ impl Scanner for Remote {
         self.unfinished -= 1;
         self.call(&Call::Finish);
         let Answer::Scanned(scanned) =
-            self.answer(if self.card.1.patient { LOAD_PATIENCE } else { LAUNCH_PATIENCE })?
+            self.answer(if self.options.patient { LOAD_PATIENCE } else { LAUNCH_PATIENCE })?
         else {
             unreachable!("answers come in order")
         };

@@ -281,9 +281,7 @@ impl Engine {
         if let Some(failures) = self.stations.iter().map(failure).collect::<Option<Vec<_>>>() {
             self.outcome = Some(Err(Fatal::DevicesFailed(format!("no device is left. {}", failures.join(". ")))));
         }
-        self.give_orders();
-        self.try_to_complete_switch();
-        self.hurry();
+        self.change_course();
     }
 
     fn hear_link(&mut self, link: u64, event: Option<Event>) {

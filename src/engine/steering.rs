@@ -61,7 +61,7 @@ impl Engine {
         self.change_course();
     }
 
-    fn change_course(&mut self) {
+    pub(super) fn change_course(&mut self) {
         self.give_orders();
         self.try_to_complete_switch();
         self.hurry();
