@@ -12,10 +12,9 @@ struct Hit {
 
 constexpr u32 HIT_CAPACITY = 2040;
 
-// The host zeroes everything ahead of `hits` before a launch's first step.
+// The host zeroes `found` before a launch. This may lie in the host's memory, so only `report` touches it.
 struct Results {
-    u32 found;         // goes on counting past HIT_CAPACITY, which tells the host to redo the range
-    u32 counters[15];  // for the kernels' own use: queue lengths, work stealing
+    u32 found;  // goes on counting past HIT_CAPACITY, which tells the host to redo the range
     Hit hits[HIT_CAPACITY];
 };
 

@@ -117,8 +117,7 @@ impl<Tag> Pipeline<Tag> {
         if scanned.overflow == 0 {
             return Ok(scanned);
         }
-        let expected = launch.hashes() as f64 * launch.hit_probability();
-        if launch.count == 1 || f64::from(scanned.overflow) > 2.0 * expected + HIT_CAPACITY as f64 {
+        if launch.count == 1 || f64::from(scanned.overflow) > 2.0 * launch.expected_hits() + HIT_CAPACITY as f64 {
             return Err(Fault::WrongAnswer(launch.work.algo));
         }
         while self.fetched.len() < self.in_flight.len() {

@@ -68,9 +68,9 @@ impl Launch {
         candidate.nonce.wrapping_sub(self.first) < self.count.into() && candidate.variant < self.work.variants()
     }
 
-    /// The chance that one hash becomes a candidate.
-    pub fn hit_probability(&self) -> f64 {
-        self.filter.probability(self.work.algo.layout())
+    /// How many candidates it gives on average.
+    pub fn expected_hits(&self) -> f64 {
+        self.hashes() as f64 * self.filter.probability(self.work.algo.layout())
     }
 }
 

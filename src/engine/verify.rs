@@ -82,7 +82,7 @@ impl Purpose {
             finished,
             hashes: launch.hashes(),
             confirmed: confirmed.len() as u64,
-            expected: launch.hashes() as f64 * launch.hit_probability(),
+            expected: launch.expected_hits(),
             failures: reported - confirmed.len() as u64,
             shares: shares.collect(),
             expected_shares: launch.hashes() as f64 * share_probability,

@@ -166,6 +166,7 @@ int cuMemAlloc_v2(uint64_t *address, size_t bytes) {
 }
 int cuMemFree_v2(void *memory) { return allocations.erase(reinterpret_cast<uint64_t>(memory)), std::free(memory), SUCCESS; }
 int cuMemHostAlloc(void **memory, size_t bytes, unsigned) { return *memory = std::malloc(bytes), SUCCESS; }
+int cuMemHostGetDevicePointer_v2(void **on_card, void *on_host, unsigned) { return *on_card = on_host, SUCCESS; }
 int cuMemsetD8Async(void *to, unsigned char value, size_t bytes, void *) { return std::memset(to, value, bytes), SUCCESS; }
 int cuMemcpyHtoD_v2(void *to, const void *from, size_t bytes) { return std::memcpy(to, from, bytes), SUCCESS; }
 int cuMemcpyDtoHAsync_v2(void *to, const void *from, size_t bytes, void *) { return cuMemcpyHtoD_v2(to, from, bytes); }

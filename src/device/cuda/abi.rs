@@ -22,7 +22,6 @@ const _: () = assert!(std::mem::offset_of!(Argument, job) == 48, "launch.cuh dec
 #[repr(C)]
 pub struct Results {
     pub found: u32,
-    counters: [u32; 15],
     pub hits: [Hit; HIT_CAPACITY],
 }
 

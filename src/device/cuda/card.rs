@@ -9,7 +9,7 @@ use std::{
 
 use super::{
     abi::{Argument, HIT_CAPACITY, MAX_JOB_WORDS},
-    driver::{Buffer, Compiled, Context, Event, Kernel, ResultBuffer},
+    driver::{Buffer, Compiled, Context, Event, Kernel, ResultBuffer, Route},
     list,
     naps::Naps,
 };
@@ -26,6 +26,8 @@ const MAX_SCRATCH_BYTES: usize = 768 << 20;
 /// More than a multiprocessor hashes of any chain in one launch.
 const SCRATCH_NONCES_PER_MULTIPROCESSOR: usize = 48 << 10;
 const MAX_COUNT: usize = 1 << 31;
+/// Mining and its self-test stay below this. `hashdeck scan` with an easy target does not.
+const MAX_DIRECT_HITS: f64 = 256.0;
 
 /// A card, in the process that owns it.
 pub struct Card {
@@ -153,9 +155,11 @@ impl Scanner for Card {
         assert!(launch.count <= program.capacity, "the launch fits the scratch buffer");
         program.prepare(&launch.work)?;
         let mut slot = self.idle.pop().expect("no more launches are in flight than there are slots");
+        let route = if launch.expected_hits() > MAX_DIRECT_HITS { Route::Gathered } else { Route::Direct };
         let mut argument = Argument {
             first_nonce: launch.first,
-            results: slot.results.on_card.address,
+            // SAFETY: a slot is idle only when its launch has finished.
+            results: unsafe { slot.results.open(route) }?,
             scratch: self.scratch.address,
             table: program.table.address,
             count: launch.count,
@@ -163,7 +167,6 @@ impl Scanner for Card {
             filter: launch.filter.0,
             job: program.job,
         };
-        slot.results.clear()?;
         for (index, kernel) in program.kernels.iter().enumerate() {
             if index == 0 || self.time_steps {
                 slot.mark(index)?;
@@ -171,18 +174,18 @@ impl Scanner for Card {
             // SAFETY: the scratch buffer serves `capacity` nonces, and the table is the plan's own.
             unsafe { kernel.launch(&mut argument) }?;
         }
-        slot.results.fetch()?;
+        slot.results.close(route)?;
         self.running.push_back((slot, launch.clone()));
         Ok(())
     }
 
     fn finish(&mut self) -> Result<Scanned, Fault> {
         let (slot, launch) = self.running.pop_front().expect("a launch was started");
-        let mut naps = self.naps.during(&launch, Instant::now());
+        self.naps.expect(&launch);
         let results = loop {
             match slot.results.ready()? {
                 Some(results) => break results,
-                None => std::thread::sleep(naps()),
+                None => std::thread::sleep(self.naps.next(Instant::now())),
             }
         };
         let hits = results.hits.iter().take(results.found as usize);
@@ -192,7 +195,7 @@ impl Scanner for Card {
         let scanned = Scanned {
             candidates: candidates.collect(),
             overflow: results.found.saturating_sub(HIT_CAPACITY as u32),
-            busy: slot.results.copied.since(&slot.marks[0])?,
+            busy: slot.results.written.since(&slot.marks[0])?,
             steps: if self.time_steps { slot.step_times(kernels)? } else { Vec::new() },
         };
         self.idle.push(slot);
@@ -228,7 +231,7 @@ impl Slot {
     }
 
     fn step_times(&self, kernels: &[Kernel]) -> Result<Vec<(String, std::time::Duration)>, Fault> {
-        let ends = self.marks[1..kernels.len()].iter().chain([&self.results.copied]);
+        let ends = self.marks[1..kernels.len()].iter().chain([&self.results.written]);
         let steps = kernels.iter().zip(&self.marks).zip(ends);
         steps.map(|((kernel, start), end)| Ok((kernel.step.entry.into(), end.since(start)?))).collect()
     }

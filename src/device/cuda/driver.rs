@@ -3,7 +3,7 @@
 //! All work goes to the default stream, in order. Only [`Buffer`] is ever freed: the rest lives as long as
 //! the card's process.
 
-use std::{ffi::CString, ptr, time::Duration};
+use std::{ffi::CString, mem::offset_of, ptr, time::Duration};
 
 use cudarc::driver::{
     DriverError, result,
@@ -180,41 +180,70 @@ impl Event {
     }
 }
 
-/// One launch's results on the card, and page-locked memory to copy them to without waiting.
+/// One launch's results, which end up in page-locked host memory.
 pub struct ResultBuffer {
-    pub on_card: Buffer,
     on_host: Handle<*mut Results>,
-    pub copied: Event,
+    /// Where the card sees `on_host`.
+    mapped: u64,
+    on_card: Buffer,
+    pub written: Event,
+}
+
+/// How hits get to the host.
+#[derive(Clone, Copy)]
+pub enum Route {
+    /// The kernel writes each across the bus, in about a microsecond. This takes no call to the driver.
+    Direct,
+    /// They gather on the card and are copied, which takes two.
+    Gathered,
 }
 
 impl ResultBuffer {
     pub fn new() -> Result<Self, DriverError> {
+        let mut mapped = 0;
         // SAFETY: the allocation has the size of `Results`, and is zeroed before anything can read it.
         let on_host = unsafe {
-            let memory = result::malloc_host(size_of::<Results>(), 0)?.cast::<Results>();
+            let memory = result::malloc_host(size_of::<Results>(), sys::CU_MEMHOSTALLOC_DEVICEMAP)?.cast::<Results>();
             memory.write_bytes(0, 1);
+            sys::cuMemHostGetDevicePointer_v2(&mut mapped, memory.cast(), 0).result()?;
             Handle(memory)
         };
-        Ok(Self { on_card: Buffer::new(size_of::<Results>())?, on_host, copied: Event::new()? })
+        Ok(Self { on_host, mapped, on_card: Buffer::new(size_of::<Results>())?, written: Event::new()? })
     }
 
-    pub fn clear(&mut self) -> Result<(), DriverError> {
-        // SAFETY: this is the start of the buffer.
-        unsafe { result::memset_d8_async(self.on_card.address, 0, std::mem::offset_of!(Results, hits), STREAM) }
+    /// Empties it ahead of a launch, and gives the address for that launch's results.
+    ///
+    /// # Safety
+    /// The launch that had this buffer before must have finished.
+    pub unsafe fn open(&mut self, route: Route) -> Result<u64, DriverError> {
+        match route {
+            Route::Direct => {
+                // SAFETY: the memory is never freed, and neither the card nor a reader is using it.
+                unsafe { (*self.on_host.0).found = 0 };
+                Ok(self.mapped)
+            }
+            Route::Gathered => {
+                // SAFETY: this is the start of the buffer.
+                unsafe { result::memset_d8_async(self.on_card.address, 0, offset_of!(Results, hits), STREAM) }?;
+                Ok(self.on_card.address)
+            }
+        }
     }
 
-    /// Queues the copy to the host.
-    pub fn fetch(&mut self) -> Result<(), DriverError> {
-        // SAFETY: both sides have this size, and `&mut self` shows that nobody reads the host's.
-        unsafe { sys::cuMemcpyDtoHAsync_v2(self.on_host.0.cast(), self.on_card.address, size_of::<Results>(), STREAM) }
-            .result()?;
-        self.copied.record()
+    /// Queues what follows a launch.
+    pub fn close(&mut self, route: Route) -> Result<(), DriverError> {
+        if let Route::Gathered = route {
+            let (to, Buffer { address, bytes }) = (self.on_host.0.cast(), &self.on_card);
+            // SAFETY: both sides have this size, and `&mut self` shows that nobody reads the host's.
+            unsafe { sys::cuMemcpyDtoHAsync_v2(to, *address, *bytes, STREAM) }.result()?;
+        }
+        self.written.record()
     }
 
-    /// The results, once the latest copy is done.
+    /// The results, once `written` has passed.
     pub fn ready(&self) -> Result<Option<&Results>, DriverError> {
         // SAFETY: events are never destroyed.
-        match unsafe { result::event::query(self.copied.0.0) } {
+        match unsafe { result::event::query(self.written.0.0) } {
             // SAFETY: after the event the card writes no more, and any bits are a valid `Results`.
             Ok(()) => Ok(Some(unsafe { &*self.on_host.0 })),
             Err(DriverError(sys::CUresult::CUDA_ERROR_NOT_READY)) => Ok(None),
