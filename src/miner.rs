@@ -22,7 +22,8 @@ pub fn run(mut settings: Settings, reload: Reload) -> Result<(), Fatal> {
     let unseen = settings.practice == Some(Practice::NoConfig) && settings.headless;
     let time_limit = [settings.time_limit, unseen.then_some(UNASKED_PRACTICE)].into_iter().flatten().min();
     let (api, log) = (settings.api.clone(), settings.log.clone());
-    process::run(Frame { api: &api, log: &log, headless: settings.headless, time_limit }, async |mut source| {
+    let frame = Frame { api: &api, log: &log, headless: settings.headless, time_limit };
+    process::run(frame, process::single_threaded_runtime()?, async |mut source| {
         info!("hashdeck {}", env!("CARGO_PKG_VERSION"));
         // The driver can take long to start, or hang, and quitting must work meanwhile.
         let (selection, practice) = (settings.devices.clone(), settings.practice.is_some());

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use anyhow::Context;
-use tokio::sync::mpsc;
+use tokio::{
+    runtime::{Builder, Runtime},
+    sync::mpsc,
+};
 
 use crate::{
     api,
@@ -22,12 +25,17 @@ pub struct Frame<'a> {
     pub time_limit: Option<Duration>,
 }
 
-/// Runs `core` until it ends. Signals, keys and the time limit all reach it as [`Command::Quit`].
-pub fn run(frame: Frame<'_>, core: impl AsyncFnOnce(Source) -> Result<(), Fatal>) -> Result<(), Fatal> {
+/// Runs `core` on `runtime` until it ends. Signals, keys and the time limit all reach it as [`Command::Quit`].
+pub fn run(
+    frame: Frame<'_>,
+    runtime: Runtime,
+    core: impl AsyncFnOnce(Source) -> Result<(), Fatal>,
+) -> Result<(), Fatal> {
     let (source, feed) = feed::channel(Log::install(frame.log)?);
     frame.log.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-    let runtime = runtime()?;
-    let _context = runtime.enter();
+    // The APIs have threads of their own, so that no client can hold up the core.
+    let outskirts = self::runtime()?;
+    let _context = outskirts.enter();
     forward_signals(&feed.commands).context("cannot listen for signals")?;
     if let Some(limit) = frame.time_limit {
         let commands = feed.commands.clone();
@@ -43,13 +51,19 @@ pub fn run(frame: Frame<'_>, core: impl AsyncFnOnce(Source) -> Result<(), Fatal>
     view.finish();
     // A name look-up or a disk write that hangs must not hold up the exit.
     runtime.shutdown_background();
+    outskirts.shutdown_background();
     result
 }
 
-pub fn runtime() -> anyhow::Result<tokio::runtime::Runtime> {
+/// For many connections.
+pub fn runtime() -> anyhow::Result<Runtime> {
     // Hashing has threads of its own; what is left is waiting on sockets.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    runtime.context("cannot start the network threads")
+    Builder::new_multi_thread().worker_threads(2).enable_all().build().context("cannot start the network threads")
+}
+
+/// For a few connections, where waking a second thread would cost more than the work that it takes over.
+pub fn single_threaded_runtime() -> anyhow::Result<Runtime> {
+    Builder::new_current_thread().enable_all().build().context("cannot start the network runtime")
 }
 
 /// Makes a panic on any thread restore the terminal and end the process, so that no screen outlives its miner.

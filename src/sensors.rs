@@ -36,8 +36,8 @@ impl Sensors {
         let cards: Vec<_> = devices.iter().map(|device| device.card.clone()).collect();
         if cards.iter().any(Option::is_some) {
             std::thread::spawn(move || {
-                let session = Session::open();
-                while sender.send(Some(session.sample(&cards))).is_ok() {
+                let mut session = Session::open(cards);
+                while sender.send(Some(session.sample())).is_ok() {
                     std::thread::sleep(period);
                 }
             });
@@ -57,26 +57,31 @@ impl Sensors {
 
 /// One reading of these devices, on this thread.
 pub fn read_once(devices: &[DeviceInfo]) -> Sample {
-    Session::open().sample(&devices.iter().map(|device| device.card.clone()).collect::<Vec<_>>())
+    Session::open(devices.iter().map(|device| device.card.clone()).collect()).sample()
 }
 
 struct Session {
     nvml: Option<Nvml>,
     driver: Result<String, String>,
+    /// Each with its latest readings.
+    cards: Vec<(Option<CardInfo>, Readings)>,
 }
 
 impl Session {
-    fn open() -> Self {
+    fn open(cards: Vec<Option<CardInfo>>) -> Self {
         let nvml = Nvml::init().map_err(|error| {
             format!("NVML does not start ({error}); it comes with the driver, as libnvidia-ml.so.1 or nvml.dll")
         });
         let driver = nvml.as_ref().map(|nvml| nvml.sys_driver_version().unwrap_or_default()).map_err(Clone::clone);
-        Self { nvml: nvml.ok(), driver }
+        Self { nvml: nvml.ok(), driver, cards: cards.into_iter().map(|card| (card, Readings::default())).collect() }
     }
 
-    fn sample(&self, cards: &[Option<CardInfo>]) -> Sample {
-        let read = |card: &Option<CardInfo>| Some(read(&find(self.nvml.as_ref()?, card.as_ref()?)?));
-        let readings = cards.iter().map(|card| read(card).unwrap_or_default()).collect();
+    fn sample(&mut self) -> Sample {
+        for (card, readings) in &mut self.cards {
+            let device = self.nvml.as_ref().zip(card.as_ref()).and_then(|(nvml, card)| find(nvml, card));
+            *readings = device.map(|device| read(&device, readings)).unwrap_or_default();
+        }
+        let readings = self.cards.iter().map(|(_, readings)| readings.clone()).collect();
         Sample { taken: Instant::now(), driver: self.driver.clone(), readings }
     }
 }
@@ -86,7 +91,8 @@ fn find<'a>(nvml: &'a Nvml, card: &CardInfo) -> Option<Device<'a>> {
     nvml.device_by_uuid(card.uuid.as_str()).or_else(|_| nvml.device_by_pci_bus_id(card.pci_address())).ok()
 }
 
-fn read(device: &Device<'_>) -> Readings {
+/// The highest clocks are kept from `earlier`: they are the model's, and take the driver longer than all the rest.
+fn read(device: &Device<'_>, earlier: &Readings) -> Readings {
     let watts = |milliwatts: u32| f64::from(milliwatts) / 1e3;
     let state = device.performance_state().ok().filter(|state| *state != PerformanceState::Unknown);
     Readings {
@@ -97,8 +103,8 @@ fn read(device: &Device<'_>) -> Readings {
         watts_limit: device.enforced_power_limit().ok().map(watts),
         core_mhz: device.clock_info(Clock::SM).ok(),
         memory_mhz: device.clock_info(Clock::Memory).ok(),
-        max_core_mhz: device.max_clock_info(Clock::SM).ok(),
-        max_memory_mhz: device.max_clock_info(Clock::Memory).ok(),
+        max_core_mhz: earlier.max_core_mhz.or_else(|| device.max_clock_info(Clock::SM).ok()),
+        max_memory_mhz: earlier.max_memory_mhz.or_else(|| device.max_clock_info(Clock::Memory).ok()),
         memory_used_bytes: device.memory_info().ok().map(|memory| memory.used),
         performance_state: state.map(|state| state.as_c()),
         throttle: device.current_throttle_reasons().ok().and_then(throttle).map(String::from),

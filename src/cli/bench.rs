@@ -10,7 +10,7 @@ use super::hardware::{self, Hardware};
 use crate::{
     algo::{Algo, Targets},
     device::selftest::BIP320_MASK,
-    engine::{Assignment, Batch, Duty, Report, Worker},
+    engine::{Assignment, Batch, Duty, Report, ReportSink, Worker},
     exit::Fatal,
     sensors::Sensors,
     snapshot::DeviceInfo,
@@ -92,7 +92,8 @@ struct Rig {
 pub fn run(args: Args) -> Result<(), Fatal> {
     let devices = args.hardware.devices(args.stages)?;
     let infos: Vec<_> = devices.iter().map(|device| device.info.clone()).collect();
-    let (sink, reports) = mpsc::unbounded_channel();
+    let (queue, reports) = mpsc::unbounded_channel();
+    let sink = ReportSink { queue, bell: Default::default() };
     let workers = devices.into_iter().enumerate().map(|(at, device)| Worker::spawn(at, device, sink.clone())).collect();
     let mut rig = Rig { sensors: Sensors::start(&infos, SENSOR_PERIOD), infos, workers, reports };
 

@@ -24,9 +24,9 @@ use std::{
 };
 
 pub use synthetic::synthetic_job;
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 pub use verify::Batch;
-pub use worker::{Assignment, Duty, Report, Worker};
+pub use worker::{Assignment, Duty, Report, ReportSink, Worker};
 
 use self::{
     books::ProfileBook,
@@ -68,6 +68,7 @@ pub struct Engine {
 
     stations: Vec<Station>,
     reports: mpsc::UnboundedReceiver<(usize, Report)>,
+    bell: Arc<Notify>,
     sensors: Sensors,
     driver: Option<String>,
     spaces: Spaces,
@@ -99,7 +100,8 @@ pub struct Engine {
 impl Engine {
     /// `settings` must have a profile. Call it on a tokio runtime.
     pub fn new(settings: Settings, reload: Reload, devices: Vec<Device>, source: Source) -> Self {
-        let (report_sink, reports) = mpsc::unbounded_channel();
+        let (queue, reports) = mpsc::unbounded_channel();
+        let report_sink = ReportSink { queue, bell: Arc::default() };
         let infos: Vec<_> = devices.iter().map(|device| device.info.clone()).collect();
         let workers =
             devices.into_iter().enumerate().map(|(at, device)| Worker::spawn(at, device, report_sink.clone()));
@@ -118,6 +120,7 @@ impl Engine {
             sensors: Sensors::start(&infos, SENSOR_PERIOD),
             stations: infos.into_iter().zip(workers).map(|(info, worker)| Station::new(info, worker)).collect(),
             reports,
+            bell: report_sink.bell,
             driver: None,
             spaces: Spaces::default(),
             audits: 0,
@@ -146,7 +149,7 @@ impl Engine {
         let outcome = loop {
             tokio::select! {
                 command = self.source.commands.recv() => self.obey(command.unwrap_or(Command::Quit)),
-                Some((station, report)) = self.reports.recv() => self.hear_worker(station, report),
+                () = self.bell.notified() => self.hear_workers(),
                 Some((link, event)) = self.events.recv() => self.hear_link(link, event),
                 () = tokio::time::sleep_until(self.next_tick.into()) => self.tick(),
             }
@@ -183,6 +186,7 @@ impl Engine {
     }
 
     fn tick(&mut self) {
+        self.hear_workers();
         let now = Instant::now();
         self.book_time(now - self.last_tick);
         (self.last_tick, self.next_tick) = (now, now + TICK);
@@ -240,6 +244,14 @@ impl Engine {
     fn speed(&self) -> f64 {
         let mining = self.stations.iter().filter(|station| station.is_open(self.scheduled_off));
         mining.fold(0.0, |speed, station| speed + station.speed)
+    }
+
+    fn hear_workers(&mut self) {
+        while self.outcome.is_none()
+            && let Ok((station, report)) = self.reports.try_recv()
+        {
+            self.hear_worker(station, report);
+        }
     }
 
     fn hear_worker(&mut self, index: usize, report: Report) {

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 
 use super::{
     space::{Space, Spaces},
@@ -21,8 +21,6 @@ use crate::{
 /// Between a fault and the next try. It grows while the device fails to come back, since a killed process or
 /// another program may hold the card for a while.
 const RESTART_PAUSES: [Duration; 3] = [Duration::from_secs(2), Duration::from_secs(20), Duration::from_secs(120)];
-/// Launches without a share are reported together this often, since each report wakes the engine.
-const REPORT_PERIOD: Duration = Duration::from_millis(100);
 /// How often an idle device asks whether its kernels are compiled.
 const COMPILE_POLL: Duration = Duration::from_millis(5);
 
@@ -92,6 +90,14 @@ pub struct Status {
     pub exhausted: bool,
 }
 
+/// Where workers report.
+#[derive(Clone)]
+pub struct ReportSink {
+    pub queue: mpsc::UnboundedSender<(usize, Report)>,
+    /// Rung for every report but a launch that brought no news. Those are most, and can wait for a later look.
+    pub bell: Arc<Notify>,
+}
+
 /// The engine's end. The thread stops when it is dropped.
 pub struct Worker(Arc<Mailbox>);
 
@@ -112,20 +118,10 @@ struct Orders {
 
 impl Worker {
     /// `index` marks its reports and shares.
-    pub fn spawn(index: usize, device: Device, reports: mpsc::UnboundedSender<(usize, Report)>) -> Self {
+    pub fn spawn(index: usize, device: Device, sink: ReportSink) -> Self {
         let mailbox = Arc::new(Mailbox::default());
-        let ((status, reported, held), last_sent) = (Default::default(), Instant::now());
-        let thread = Thread {
-            index,
-            device,
-            mailbox: mailbox.clone(),
-            reports,
-            status,
-            reported,
-            held,
-            last_sent,
-            header: None,
-        };
+        let (status, reported, reported_job, header) = Default::default();
+        let thread = Thread { index, device, mailbox: mailbox.clone(), sink, status, reported, reported_job, header };
         std::thread::spawn(move || thread.run());
         Self(mailbox)
     }
@@ -169,11 +165,11 @@ struct Thread {
     index: usize,
     device: Device,
     mailbox: Arc<Mailbox>,
-    reports: mpsc::UnboundedSender<(usize, Report)>,
+    sink: ReportSink,
     status: Status,
     reported: Status,
-    held: Vec<Report>,
-    last_sent: Instant,
+    /// The serial of the latest launch's job.
+    reported_job: Option<u64>,
     /// The latest header built, by job and extranonce: a merkle root is too dear to redo for each launch.
     header: Option<(Arc<Job>, Vec<u8>, Arc<Work>)>,
 }
@@ -285,12 +281,13 @@ impl Thread {
         let Some((launch, Some(purpose), scanned)) = launches.pop()? else { return Ok(false) };
         let speed = launches.speed(launch.work.algo, launch.work.variants());
         let batch = purpose.verify(self.index, &launch, scanned);
-        let can_wait = batch.shares.is_empty() && !launches.is_empty() && self.last_sent.elapsed() < REPORT_PERIOD;
+        let new_job = self.reported_job.replace(batch.job_serial) != Some(batch.job_serial);
+        let is_news = new_job || !batch.shares.is_empty() || batch.failures > 0;
         let report = Report::Batch { batch, speed, launch_size: launch.count };
-        if can_wait {
-            self.held.push(report);
+        if is_news {
+            self.send(report)
         } else {
-            self.send(report);
+            self.leave(report)
         }
         Ok(true)
     }
@@ -307,11 +304,13 @@ impl Thread {
         }
     }
 
+    fn send(&self, report: Report) {
+        self.leave(report);
+        self.sink.bell.notify_one();
+    }
+
     /// Nobody listens once the program is ending.
-    fn send(&mut self, report: Report) {
-        for report in self.held.drain(..).chain([report]) {
-            let _ = self.reports.send((self.index, report));
-        }
-        self.last_sent = Instant::now();
+    fn leave(&self, report: Report) {
+        let _ = self.sink.queue.send((self.index, report));
     }
 }

@@ -53,7 +53,8 @@ pub fn run(settings: ServeSettings) -> Result<(), Fatal> {
     // The usual soft limit is 1,024. Should this fail, the listener says so when it matters.
     let _ = rlimit::increase_nofile_limit((limits::CONNECTIONS + SPARE_FILES) as u64);
     let ServeSettings { listen, api, log, headless, time_limit, .. } = &settings;
-    process::run(Frame { api, log, headless: *headless, time_limit: *time_limit }, async |source| {
+    let frame = Frame { api, log, headless: *headless, time_limit: *time_limit };
+    process::run(frame, process::runtime()?, async |source| {
         let listener = listener::bind(*listen)
             .with_context(|| format!("cannot listen on {listen} (choose another address with --listen)"))?;
         serve(&settings, listener, source).await

@@ -21,7 +21,8 @@ use crate::background::Background;
 /// How long [`restore_terminal`] waits for a terminal that takes no output.
 const RESTORE_PATIENCE: Duration = Duration::from_millis(150);
 /// A wait for keys on a terminal that has hung up spins until it times out, so no wait is longer than this.
-const KEY_WAIT: Duration = Duration::from_millis(600);
+/// crossterm sleeps whole milliseconds and spins through the rest, which the odd microseconds keep short.
+const KEY_WAIT: Duration = Duration::from_micros(600_100);
 
 /// Whether the alternate screen is ours. It changes only under stdout's lock, so no frame can follow the restoring.
 static ENTERED: AtomicBool = AtomicBool::new(false);
