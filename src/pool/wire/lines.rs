@@ -4,8 +4,8 @@ use std::io;
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
-/// Small, because a farm server holds one for each rig.
-const READ_BYTES: usize = 2048;
+/// The buffer is half a line, so that a farm server's many are small, up to this size.
+const MAX_READ_BYTES: usize = 128 << 10;
 
 pub struct Lines<R> {
     reader: BufReader<R>,
@@ -35,7 +35,8 @@ impl From<io::Error> for LineError {
 impl<R: AsyncRead + Unpin> Lines<R> {
     /// `limit` is the most bytes in a line, its end included, and in a run of blank ones.
     pub fn new(reader: R, limit: usize) -> Self {
-        Self { reader: BufReader::with_capacity(READ_BYTES, reader), line: Vec::new(), blank: 0, limit }
+        let reader = BufReader::with_capacity(limit.div_ceil(2).min(MAX_READ_BYTES), reader);
+        Self { reader, line: Vec::new(), blank: 0, limit }
     }
 
     /// The next line that is not blank, without its end. A line that the peer never ends is dropped. Cancel safe.

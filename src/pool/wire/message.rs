@@ -24,8 +24,9 @@ pub struct Message {
 impl Message {
     pub fn parse(line: &[u8]) -> Result<Self, Malformed> {
         // Pools write their notices in all manner of encodings, which must not cost us the message.
-        let mut object: Map<String, Value> = serde_json::from_str(&String::from_utf8_lossy(line))
-            .map_err(|_| Malformed::new("the line is not a JSON object"))?;
+        let mut object: Map<String, Value> =
+            serde_json::from_str(&encoding_rs::UTF_8.decode_without_bom_handling(line).0)
+                .map_err(|_| Malformed::new("the line is not a JSON object"))?;
         let answers = object.contains_key("result") || object.contains_key("error");
         let mut take = |key| object.remove(key).unwrap_or_default();
         Ok(Self {

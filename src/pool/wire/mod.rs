@@ -35,8 +35,7 @@ fn string<'a>(value: &'a Value, name: &str) -> Result<&'a str, Malformed> {
 
 /// Hex of any length, with or without `0x`.
 pub fn bytes(value: &Value, name: &str) -> Result<Vec<u8>, Malformed> {
-    let digits = string(value, name)?;
-    hex::decode(digits.strip_prefix("0x").unwrap_or(digits)).map_err(|_| Malformed(format!("{name} is not hex")))
+    hex::decode(string(value, name)?).map_err(|_| Malformed(format!("{name} is not hex")))
 }
 
 /// Hex of exactly `N` bytes, with or without `0x`.
