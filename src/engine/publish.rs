@@ -19,18 +19,14 @@ impl Engine {
             self.stations.iter().map(|station| station.describe(situation, &self.settings.heat)).collect();
         let hashrate = total(&devices);
 
-        // After a reload the active profile may be one that the file no longer has.
-        let mut profiles: Vec<_> = self.settings.profiles.iter().collect();
-        let position =
-            |session: &Session| self.settings.profiles.iter().position(|profile| profile.name == session.profile.name);
-        let active = position(&self.active).unwrap_or(profiles.len());
-        profiles.splice(active..profiles.len().min(active + 1), [&self.active.profile]);
+        let profiles = &self.settings.profiles;
+        let position = |session: &Session| profiles.iter().position(|profile| profile.name == session.profile.name);
 
         self.source.snapshots.send_replace(Arc::new(Snapshot {
             practice: self.settings.practice.is_some(),
             config_file: self.settings.file.as_ref().map(|file| text::clean(&file.to_string_lossy())),
-            profiles: profiles.into_iter().map(|profile| self.describe_profile(profile)).collect(),
-            active,
+            profiles: profiles.iter().map(|profile| self.describe_profile(profile)).collect(),
+            active: position(&self.active).expect("a reload leaves a profile that has gone"),
             switching_to: self.switch.as_ref().and_then(|switch| position(&switch.session)),
             paused: self.stations.iter().all(|station| station.paused),
             notice: self.notice.as_ref().map(|(notice, _)| text::clean(notice)),

@@ -1,7 +1,8 @@
 //! Changes of course: keys, the schedule and reloads.
 //!
 //! A switch is made before the old session is left. The new link must give a job and every device must pass
-//! the new algorithm's self-test; otherwise mining stays where it was.
+//! the new algorithm's self-test; otherwise mining stays where it was. A session that a reload has outdated is
+//! the exception: it would pay the old wallet or go round the new proxy, so it is left at once.
 
 use std::time::{Duration, Instant};
 
@@ -21,6 +22,7 @@ const JOB_PATIENCE: Duration = Duration::from_secs(35);
 const LINGER: Duration = Duration::from_millis(300);
 const SCHEDULE_RETRY: Duration = Duration::from_secs(60);
 const NOTICE_TIME: Duration = Duration::from_secs(20);
+const PAUSED_BY_SCHEDULE: &str = "the schedule pauses mining";
 
 pub struct Switch {
     pub session: Session,
@@ -39,13 +41,23 @@ pub fn profile_of(slot: Slot, settings: &Settings) -> usize {
     }
 }
 
+/// What a slot asks for, in terms that outlast a reload: whether to pause, and which profile.
+fn wish(slot: Slot, settings: &Settings) -> (bool, Option<&str>) {
+    match slot {
+        Slot::Profile(index) => (false, Some(&settings.profiles[index].name)),
+        Slot::Free | Slot::Pause => (slot == Slot::Pause, None),
+    }
+}
+
 impl Engine {
     pub(super) fn obey(&mut self, command: Command) {
         match command {
             Command::Switch { profile } => match self.settings.profiles.get(profile).cloned() {
                 Some(profile) => {
-                    (self.scheduled_off, self.retry_slot) = (false, None);
+                    self.retry_slot = None;
                     self.begin_switch(profile, false);
+                    // A scheduled pause lasts until the switch is made.
+                    self.scheduled_off &= self.switch.is_some();
                 }
                 None => self.notify(format!("there is no profile {}", profile.saturating_add(1))),
             },
@@ -82,6 +94,9 @@ impl Engine {
             _ => "",
         };
         info!("mining {algo}{rule} with profile \"{name}\"");
+        if self.scheduled_off {
+            info!("{PAUSED_BY_SCHEDULE}");
+        }
     }
 
     /// Whatever has come due: the schedule, a switch's deadline, the closing of old links.
@@ -106,7 +121,8 @@ impl Engine {
     fn follow_schedule(&mut self) {
         (self.scheduled_off, self.retry_slot) = (self.slot == Slot::Pause, None);
         if self.scheduled_off {
-            info!("the schedule pauses mining");
+            info!("{PAUSED_BY_SCHEDULE}");
+            self.cancel_switch();
         } else {
             let profile = self.settings.profiles[profile_of(self.slot, &self.settings)].clone();
             info!("the schedule asks for profile \"{}\"", profile.name);
@@ -116,17 +132,31 @@ impl Engine {
     }
 
     fn begin_switch(&mut self, profile: Profile, scheduled: bool) {
-        let is_for = |session: &Session| session.profile == profile && session.network == self.settings.network;
-        let stays = is_for(&self.active);
-        if self.switch.as_ref().is_some_and(|switch| is_for(&switch.session)) {
+        if self.switch.as_ref().is_some_and(|switch| self.serves(&switch.session, &profile)) {
             return;
         }
         self.cancel_switch();
-        if !stays {
-            let session = Session::open(self.sessions_opened, profile, &self.settings.network, self.event_sink.clone());
-            self.sessions_opened += 1;
-            self.switch = Some(Switch { session, began: Instant::now(), scheduled });
+        if !self.serves(&self.active, &profile) {
+            self.switch = Some(Switch { session: self.open_session(profile), began: Instant::now(), scheduled });
         }
+    }
+
+    fn serves(&self, session: &Session, profile: &Profile) -> bool {
+        session.profile == *profile && session.network == self.settings.network
+    }
+
+    fn open_session(&mut self, profile: Profile) -> Session {
+        self.sessions_opened += 1;
+        Session::open(self.sessions_opened - 1, profile, &self.settings.network, self.event_sink.clone())
+    }
+
+    fn activate(&mut self, session: Session) {
+        let left = std::mem::replace(&mut self.active, session);
+        if left.profile.algo != self.active.profile.algo {
+            self.stations.iter_mut().for_each(|station| station.forget_rates());
+        }
+        self.retired.push((left, Instant::now() + LINGER));
+        self.notice = None;
     }
 
     pub(super) fn try_to_complete_switch(&mut self) {
@@ -140,12 +170,8 @@ impl Engine {
         }
         let ready = self.stations.iter().all(|station| station.is_ready_for(algo, self.scheduled_off));
         let Some(Switch { session, began, .. }) = self.switch.take_if(|_| ready) else { return };
-        let left = std::mem::replace(&mut self.active, session);
-        if left.profile.algo != algo {
-            self.stations.iter_mut().for_each(|station| station.forget_rates());
-        }
-        self.retired.push((left, Instant::now() + LINGER));
-        self.notice = None;
+        self.activate(session);
+        self.scheduled_off = false;
         self.give_orders();
         info!("switched to profile \"{}\" ({algo}) in {} ms", self.active.profile.name, began.elapsed().as_millis());
         self.hurry();
@@ -178,8 +204,6 @@ impl Engine {
         let old = std::mem::replace(&mut self.settings, new);
         let new = &self.settings;
         info!("reloaded the settings");
-        let wanted = &self.switch.as_ref().map_or(&self.active, |switch| &switch.session).profile.name;
-        let kept = new.profiles.iter().find(|profile| profile.name == *wanted).cloned();
         new.log.warnings.iter().filter(|warning| !old.log.warnings.contains(warning)).for_each(|new| warn!("{new}"));
         let fixed = |settings: &Settings| {
             let Settings { devices, api, log, time_limit, .. } = settings.clone();
@@ -187,13 +211,31 @@ impl Engine {
         };
         let needs_restart = fixed(&old) != fixed(new);
         let slot = present_slot(new);
-        let slot_changed = std::mem::replace(&mut self.slot, slot) != slot;
-        match kept {
-            Some(profile) if !slot_changed => self.begin_switch(profile, false),
-            _ => self.follow_schedule(),
+        let wish_changed = wish(self.slot, &old) != wish(slot, new);
+        self.slot = slot;
+        self.renew_sessions();
+        if wish_changed {
+            self.follow_schedule();
         }
         if needs_restart {
             self.notify("reloaded, but changes to the devices, APIs, log and time limit need a restart".into());
+        }
+    }
+
+    /// Moves the active session and a switch that is under way to the new settings' profiles of the same names.
+    fn renew_sessions(&mut self) {
+        let profiles = &self.settings.profiles;
+        let namesake = |session: &Session| profiles.iter().find(|new| new.name == session.profile.name).cloned();
+        let active = namesake(&self.active).unwrap_or_else(|| profiles[profile_of(self.slot, &self.settings)].clone());
+        let next = self.switch.as_ref().and_then(|switch| Some((namesake(&switch.session)?, switch.scheduled)));
+        if !self.serves(&self.active, &active) {
+            let session = self.open_session(active);
+            self.activate(session);
+            self.announce();
+        }
+        match next {
+            Some((profile, scheduled)) => self.begin_switch(profile, scheduled),
+            None => self.cancel_switch(),
         }
     }
 

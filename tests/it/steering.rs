@@ -29,6 +29,12 @@ fn mine(home: &Home, config: &str) -> Miner {
     Miner::start(&mut home.hashdeck("-d cpu"))
 }
 
+#[cfg(unix)]
+fn reload(home: &Home, miner: &Miner, config: &str) {
+    home.write("config.toml", config);
+    miner.process.signal("HUP");
+}
+
 #[test]
 fn with_no_config_and_no_card_every_algorithm_gets_practice_shares_accepted() {
     let home = Home::new();
@@ -72,14 +78,74 @@ fn a_hangup_reloads_a_good_file_and_leaves_the_settings_alone_for_a_bad_one() {
     let miner = mine(&home, &profile("main", &nowhere()));
     miner.until_states(&[DeviceState::NoJob]);
 
-    home.write("config.toml", profile("spare", &nowhere()) + &profile("main", &address));
-    miner.process.signal("HUP");
+    reload(&home, &miner, &(profile("spare", &nowhere()) + &profile("main", &address)));
     assert_eq!(miner.until_a_share_from(0).active, 1);
 
-    home.write("config.toml", "[[profiles");
-    miner.process.signal("HUP");
+    reload(&home, &miner, "[[profiles");
     assert!(miner.until(|snapshot| snapshot.notice.is_some()).notice.unwrap().contains("running settings stay"));
     assert_eq!(miner.until_a_share_from(0).profiles.len(), 2);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_reload_leaves_outdated_settings_even_while_the_new_ones_give_no_work() {
+    let home = Home::new();
+    let ((_pool, address), dead) = (pool(&home), nowhere());
+    let proxied = format!("{}[network]\nproxy = 'socks5://{dead}'", profile("main", &address));
+    let miner = mine(&home, &profile("main", &address));
+    for changed in [profile("main", &dead), profile("other", &dead), proxied] {
+        miner.until_a_share_from(0);
+        reload(&home, &miner, &changed);
+        assert_eq!(miner.until_states(&[DeviceState::NoJob]).profiles.len(), 1);
+        reload(&home, &miner, &profile("main", &address));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_reload_follows_the_schedule_by_name_and_not_by_place() {
+    let home = Home::new();
+    let (_pool, address) = pool(&home);
+    let config = |names: &str, scheduled: &str| {
+        let profiles: String = names.split(' ').map(|name| profile(name, &address)).collect();
+        format!("{profiles}[[schedule]]\nprofile = '{scheduled}'")
+    };
+    let miner = mine(&home, &config("a b", "b"));
+    let until_on = |name: &str| miner.until(|snapshot| snapshot.profiles[snapshot.active].name == name);
+    until_on("b");
+    reload(&home, &miner, &config("a c b", "c"));
+    until_on("c");
+
+    miner.command(Command::Switch { profile: 0 });
+    until_on("a");
+    reload(&home, &miner, &config("d a c b", "c"));
+    let snapshot = miner.until(|snapshot| snapshot.profiles.len() == 4);
+    assert_eq!((snapshot.active, snapshot.switching_to), (1, None));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_config_that_is_a_pipe_is_not_read_twice() {
+    let home = Home::new();
+    let path = home.0.path().join("config.toml");
+    assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
+    std::thread::spawn(move || std::fs::write(path, profile("main", &nowhere())));
+    let miner = Miner::start(&mut home.hashdeck("-d cpu"));
+    miner.process.signal("HUP");
+    miner.process.line_with("no regular file");
+}
+
+#[test]
+fn a_scheduled_pause_outlasts_a_switch_that_fails_and_not_one_that_works() {
+    let home = Home::new();
+    let (_pool, address) = pool(&home);
+    let profiles = profile("first", &address) + &profile("dead", &nowhere()) + &profile("alive", &address);
+    let miner = mine(&home, &format!("{profiles}[[schedule]]\npause = true"));
+    miner.process.line_with("the schedule pauses mining");
+    miner.command(Command::Switch { profile: 1 });
+    assert_eq!(miner.until(|snapshot| snapshot.notice.is_some()).devices[0].state, DeviceState::ScheduledOff);
+    miner.command(Command::Switch { profile: 2 });
+    assert_eq!(miner.until_a_share_from(0).active, 2);
 }
 
 #[test]
