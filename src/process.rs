@@ -48,7 +48,7 @@ pub fn run(
     api::start(frame.api, &feed);
     let view = ui::View::start(feed, frame.headless, frame.log.verbosity)?;
     let result = runtime.block_on(core(source));
-    view.finish();
+    view.finish(result.as_ref().err());
     // A name look-up or a disk write that hangs must not hold up the exit.
     runtime.shutdown_background();
     outskirts.shutdown_background();

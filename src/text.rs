@@ -24,6 +24,19 @@ pub fn clean_within(text: &str, limit: usize) -> String {
     clean
 }
 
+/// Masks the password of each `user:password@host`, and drops what would steer the terminal.
+pub fn safe_to_show(message: &str) -> String {
+    let mask = |word: &str| {
+        let Some((login, host)) = word.rsplit_once('@') else { return word.to_owned() };
+        let user_start = login.find("://").map_or(0, |scheme_end| scheme_end + "://".len());
+        match login[user_start..].find(':') {
+            Some(colon) => format!("{}:********@{host}", &login[..user_start + colon]),
+            None => word.to_owned(),
+        }
+    };
+    message.split(' ').map(mask).collect::<Vec<_>>().join(" ").replace(|c: char| c.is_control() && c != '\n', "")
+}
+
 /// The candidate that `typed` is most likely a slip for, if any is close.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
@@ -48,6 +61,14 @@ mod tests {
     #[test]
     fn long_text_is_cut_and_marked() {
         assert_eq!(clean(&"é".repeat(5000)), "é".repeat(200) + "…");
+    }
+
+    #[test]
+    fn a_password_in_a_url_is_masked_and_an_email_address_is_kept() {
+        assert_eq!(
+            safe_to_show("no 'http://me:p@s:s@node:1' me:pw@pool for me@mail.example\x1b"),
+            "no 'http://me:********@node:1' me:********@pool for me@mail.example"
+        );
     }
 
     #[test]

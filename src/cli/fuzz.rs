@@ -17,7 +17,7 @@ pub fn settings(input: &[u8], scratch: &Path) {
     let _ = hash::hex_bytes(&flags, 16, "a seed");
 
     let show =
-        |error: &anyhow::Error| assert_fit_to_show(&usage::safe_to_show(&format!("{error:#}")).replace('\n', ""));
+        |error: &anyhow::Error| assert_fit_to_show(&crate::text::safe_to_show(&format!("{error:#}")).replace('\n', ""));
     let mut args = match Cli::try_parse_from(&arguments) {
         Ok(Cli { command: None, mine }) => mine,
         Ok(Cli { command: Some(Command::Check(args)), .. }) => *args,

@@ -2,10 +2,10 @@
 
 use std::io::IsTerminal;
 
-use anyhow::anyhow;
+use anyhow::{anyhow, ensure};
 
-use super::{ccminer, flags, resolve, usage};
-use crate::{config::document, exit::Fatal, miner};
+use super::{ccminer, flags, resolve};
+use crate::{config::document, exit::Fatal, miner, text};
 
 #[derive(Clone, Default, clap::Args)]
 #[group(skip)]
@@ -30,7 +30,12 @@ pub fn run(mut args: Args) -> Result<(), Fatal> {
         Ok(settings)
     };
     let settings = load()?;
-    // The errors of a reload go to the log and the APIs, and so past the care that `main` takes.
-    let reload = move || load().map_err(|error: anyhow::Error| anyhow!(usage::safe_to_show(&format!("{error:#}"))));
+    let file = settings.file.clone();
+    let reload = move || {
+        let is_a_pipe = file.as_ref().and_then(|file| file.metadata().ok()).is_some_and(|file| !file.is_file());
+        ensure!(!is_a_pipe, "the config is no regular file, so reading it again might never end");
+        // The error goes to the log and the APIs, and so past the care that `main` takes.
+        load().map_err(|error: anyhow::Error| anyhow!(text::safe_to_show(&format!("{error:#}"))))
+    };
     miner::run(settings, Box::new(reload))
 }

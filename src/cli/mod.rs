@@ -27,7 +27,7 @@ use std::{
 
 use clap::{Parser, Subcommand};
 
-use crate::exit::Fatal;
+use crate::{exit::Fatal, text};
 
 /// A GPU proof-of-work miner with a terminal dashboard
 #[derive(Parser)]
@@ -83,7 +83,7 @@ pub fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(fatal) => {
             // `eprintln!` would panic on a terminal that has gone.
-            let _ = writeln!(std::io::stderr(), "error: {}", usage::safe_to_show(&fatal.to_string()));
+            let _ = writeln!(std::io::stderr(), "error: {}", text::safe_to_show(&fatal.to_string()));
             ExitCode::from(fatal.status())
         }
     }

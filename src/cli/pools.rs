@@ -1,7 +1,8 @@
 //! The flags that describe pools. Their order matters: each attaches to the latest `-o`, or to the first if it
 //! comes before any, and a new pool starts with the login and payout address of the one before.
+//! A node's login may open its wallet, so only other nodes get it.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use super::ccminer;
@@ -89,7 +90,11 @@ static FLAGS: [Flag; 11] = [
     }),
     flag(None, "pool-algo", "ALGO", "", |entry, typed| ccminer::algo(typed).map(|algo| entry.algo = Some(algo))),
     flag(None, "pool-disabled", "1", "", |entry, typed| {
-        entry.disabled = !matches!(typed, "0" | "false");
+        entry.disabled = match typed.trim().to_ascii_lowercase().as_str() {
+            "1" | "true" => true,
+            "0" | "false" => false,
+            _ => bail!("must be 1, 0, true or false"),
+        };
         Ok(())
     }),
 ];
@@ -122,8 +127,9 @@ impl Flags {
         let (mut entries, mut entry) = (Vec::new(), Entry::default());
         for (flag, typed) in &self.0 {
             if flag.long == "url" && entry.url.is_some() {
-                let next = Entry { carried: entry.carried.clone(), ..Entry::default() };
-                entries.push(std::mem::replace(&mut entry, next));
+                entries.push(entry);
+                let is_node = address::pool(typed).is_ok_and(|(url, _)| url.protocol == Protocol::Node);
+                entry = Entry::after(&entries, is_node);
             }
             (flag.set)(&mut entry, typed).with_context(|| match entries.len() {
                 0 => flag.name(),
@@ -136,6 +142,14 @@ impl Flags {
 }
 
 impl Entry {
+    fn after(earlier: &[Self], is_node: bool) -> Self {
+        let is_pool = |entry: &&Self| entry.url.as_ref().is_some_and(|url| url.protocol == Protocol::Stratum);
+        let giver = earlier.iter().rfind(|entry| is_node || is_pool(entry));
+        let login = giver.map(|entry| entry.carried.clone()).unwrap_or_default();
+        let payout = earlier.last().and_then(|entry| entry.carried.payout.clone());
+        Self { carried: Carried { payout, ..login }, ..Self::default() }
+    }
+
     fn log_in(&mut self, login: address::Login) -> Result<()> {
         if let Some(user) = login.user {
             self.carried.user = values::user(&user)?;

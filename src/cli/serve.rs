@@ -33,7 +33,11 @@ pub fn run(args: Args) -> Result<(), Fatal> {
 
 fn settings(args: Args) -> Result<ServeSettings> {
     let Draft { settings, farm, .. } = resolve::draft(&mine::Args { shared: args.shared, ..Default::default() })?;
-    let Settings { mut profiles, start, practice, network, api, log, headless, time_limit, .. } = settings;
+    let unused =
+        [("[[schedule]]", !settings.schedule.entries().is_empty()), ("share_limit", settings.share_limit.is_some())];
+    let Settings { mut profiles, start, practice, network, api, mut log, headless, time_limit, .. } = settings;
+    let unused = unused.into_iter().filter(|(_, is_set)| *is_set);
+    log.warnings.extend(unused.map(|(key, _)| format!("the server ignores {key}; set it on the rigs")));
     let upstream = match practice {
         None => Upstream::Pools(profiles.swap_remove(start)),
         Some(Practice::Asked) => Upstream::Practice(Algo::ALL[start]),

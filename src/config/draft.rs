@@ -13,7 +13,7 @@ const MOST_POOLS: usize = 32;
 const COOLING: u32 = 10;
 
 /// What the example config and the docs write where the user's own values go.
-const PLACEHOLDERS: [&str; 2] = ["YOUR_POOL", "YOUR_WALLET"];
+const PLACEHOLDERS: [&str; 3] = ["YOUR_POOL", "YOUR_WALLET", "YOUR_ADDRESS"];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Draft {
@@ -101,7 +101,7 @@ impl Pool {
                 "a {algo} node pays the address in its own settings, whatever payout says; set it there instead"
             ),
             Protocol::Node => ensure!(
-                self.payout.is_some(),
+                self.payout.as_ref().is_some_and(|address| !address.is_empty()),
                 "mining on a node needs the address to be paid: set payout (--payout), or use stratum+tcp:// for a pool"
             ),
         }

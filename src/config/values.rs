@@ -48,6 +48,10 @@ pub fn factor(number: Option<f64>) -> Result<f64> {
 /// A user name with `{hostname}` filled in.
 pub fn user(typed: &str) -> Result<String> {
     let typed = one_line(typed.trim())?;
+    // A pool would credit another account, or none, while the screen shows the right one.
+    let invisible = |c| matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');
+    ensure!(!typed.contains(invisible), "has an invisible character, as text from a web page may; type it again");
+    ensure!(!typed.starts_with(['“', '”', '„', '‘', '’']), "starts with a typographic quote; take the quotes away");
     for (name, _) in typed.split('{').skip(1).filter_map(|rest| rest.split_once('}')) {
         let slip = name != "hostname" && text::nearest(name, ["hostname"]).is_some();
         ensure!(!slip, "{{{name}}} is not filled in; did you mean {{hostname}}?");

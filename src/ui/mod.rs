@@ -31,8 +31,10 @@ pub use self::{
 use crate::{
     background::{Background, Stop},
     config::Verbosity,
+    exit::Fatal,
     feed::{Command, Feed},
     log::Level,
+    text,
 };
 use terminal::Terminal;
 
@@ -60,11 +62,19 @@ impl View {
     }
 
     /// Writes what is left and gives the terminal back, within half a second whatever stdout does.
-    pub fn finish(self) {
+    pub fn finish(self, failure: Option<&Fatal>) {
         let summary = status::summary(&self.feed.snapshots.borrow());
         self.feed.log.push(jiff::Timestamp::now(), Level::Info, &summary);
         self.thread.stop(VIEW_PATIENCE);
         restore_terminal();
+        // By now only the log file listens. The terminal gets the same on stderr.
+        if let Some(failure) = failure {
+            self.feed.log.push(
+                jiff::Timestamp::now(),
+                Level::Error,
+                &format!("error: {}", text::safe_to_show(&failure.to_string())),
+            );
+        }
         self.feed.log.close_file(FILE_PATIENCE);
     }
 }

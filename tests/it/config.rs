@@ -10,7 +10,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::harness::{Home, PATIENCE, poll, run};
+use crate::harness::{Home, PATIENCE, Running, free_port, poll, run};
 
 const FARM: &str = include_str!("../configs/good/farm.toml");
 
@@ -205,6 +205,42 @@ fn a_login_reaches_the_pool_unchanged_however_it_was_given() {
 }
 
 #[test]
+fn a_nodes_login_is_never_handed_on_to_a_pool() {
+    for (flags, expected) in [
+        ("-o http://rpc:hunter2@NOWHERE --payout PAYOUT -o POOL -u me", ["me", "x"]),
+        ("-u rpc -p hunter2 -o http://NOWHERE --payout PAYOUT -o http://NOWHERE -o POOL", ["", "x"]),
+        ("-o NOWHERE -u me -p d=8 -o http://NOWHERE -O rpc:hunter2 --payout PAYOUT -o POOL", ["me", "d=8"]),
+    ] {
+        let (home, pool) = (Home::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+        let flags = flags.replace("POOL", &pool.local_addr().unwrap().to_string()).replace("NOWHERE", "127.0.0.1:PORT");
+        let flags =
+            flags.replace("PORT", &free_port().to_string()).replace("PAYOUT", "1A1zP1eP5QGefi2DMPTfTL5SLmv7DivfNa");
+        let _miner = Running::start(&mut home.hashdeck(&format!("-d cpu -b 0 --http 0 -a sha256d -R 1 {flags}")));
+        assert_eq!(login_at(&pool), json!(expected), "{flags}");
+    }
+}
+
+#[test]
+fn the_reason_for_a_failure_ends_the_log_file() {
+    let home = Home::new();
+    let ended =
+        run(&mut home.hashdeck(&format!("-b 0 --http 0 -a x11 -o 127.0.0.1:{} -u me --log-file log", free_port())));
+    assert_eq!(ended.status, Some(4));
+    assert!(fs::read_to_string(home.0.path().join("log")).unwrap().ends_with(&ended.stderr), "{ended:?}");
+    assert!(!ended.stdout.contains("error: "), "{ended:?}");
+}
+
+#[test]
+fn the_server_says_which_settings_it_ignores() {
+    let home = home_with("share_limit = 5\n[[schedule]]\npause = true");
+    let flags = format!("serve --listen 127.0.0.1:0 -b 0 --http 0 -a x11 -o 127.0.0.1:{} -u me", free_port());
+    let server = Running::start(&mut home.hashdeck(&flags));
+    for key in ["[[schedule]]", "share_limit"] {
+        server.line_with(&format!("the server ignores {key}"));
+    }
+}
+
+#[test]
 fn bad_usage_gets_one_line_status_1_and_no_password() {
     let home = home_with(FARM);
     for (arguments, cause) in [
@@ -226,6 +262,11 @@ fn bad_usage_gets_one_line_status_1_and_no_password() {
         ("--max-temp -5", "from 20 to 110"),
         ("--resume-temp 90", "90 °C is above the limit of 80 °C"),
         ("--time-limit 1h", "a whole number of seconds"),
+        ("-a x11 -o a.example:1 -u me\u{200b}", "an invisible character"),
+        ("-a x11 -o a.example:1 -u “me”", "a typographic quote"),
+        ("-a x11 -o a.example:1 --pool-disabled=no", "must be 1, 0, true or false"),
+        ("-a x11 -o http://a.example:1 --payout YOUR_ADDRESS", "replace the placeholder YOUR_ADDRESS"),
+        ("-a x11 -o http://a.example:1 --payout=", "needs the address to be paid"),
         ("-b rig.example", "--api-bind: must be a port"),
     ] {
         assert_refused(&mut home.hashdeck(&format!("check {arguments}")), cause);
