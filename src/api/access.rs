@@ -22,7 +22,8 @@ pub struct Access {
 impl Access {
     /// None if the listener would be open to the network.
     pub fn new(loopback: bool, token: Option<Secret>) -> Option<Self> {
-        let token = token.filter(|token| !token.expose().is_empty());
+        // HTTP drops the white space round a header, such as the line end of a token that came from a file.
+        let token = token.map(|token| Secret::new(token.expose().trim())).filter(|token| !token.expose().is_empty());
         (loopback || token.is_some()).then_some(Self { loopback, token })
     }
 

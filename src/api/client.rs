@@ -85,7 +85,7 @@ fn parse_address(typed: &str) -> anyhow::Result<Url> {
 fn client(token: Option<&Secret>) -> anyhow::Result<reqwest::Client> {
     let mut headers = header::HeaderMap::new();
     if let Some(token) = token {
-        let mut value = header::HeaderValue::try_from(format!("Bearer {}", token.expose()))
+        let mut value = header::HeaderValue::try_from(format!("Bearer {}", token.expose().trim()))
             .context("the API token holds a line break or another control character")?;
         value.set_sensitive(true);
         headers.insert(header::AUTHORIZATION, value);

@@ -7,6 +7,7 @@ use crate::{
     algo::Algo,
     config::{Draft, Farm, Heat, Network, Pool, Practice, Secret, Settings, Slot, Trust, Verbosity},
     exit::Fatal,
+    text,
 };
 
 /// Stands for a password of any length.
@@ -32,7 +33,7 @@ struct Report(String);
 
 impl Report {
     fn row(&mut self, label: &str, value: impl std::fmt::Display) {
-        self.0 += &format!("{label:<14}{value}\n");
+        self.0 += &format!("{label:<14}{}\n", text::clean_within(&value.to_string(), usize::MAX));
     }
 
     /// A row that is left out when there is nothing to say.

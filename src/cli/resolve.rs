@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::{ccminer, mine::Args};
 use crate::{
     algo::Algo,
-    config::{self, Draft, Practice, Protocol, Schedule, Settings, Wanted, document},
+    config::{self, Draft, Practice, Profile, Protocol, Schedule, Settings, Wanted, document},
 };
 
 /// Reads the file afresh, so it also serves a reload.
@@ -24,7 +24,11 @@ pub fn draft(args: &Args) -> Result<Draft> {
     } else if args.shared.practice {
         (draft.settings.practice, draft.settings.schedule) = (Some(Practice::Asked), Schedule::default());
     } else if !file.shared.pools.is_empty() {
-        draft.settings.profiles = file.shared.pools.profiles(algo.or(file_algo)).with_context(in_file)?;
+        // -a picks one of the file's profiles if it can, and else beats the file's own `algo`.
+        let has_algo = |profiles: &Vec<Profile>| profiles.iter().any(|profile| Some(profile.algo) == algo);
+        let as_written = file.shared.pools.profiles(file_algo).ok().filter(has_algo);
+        let profiles = as_written.map_or_else(|| file.shared.pools.profiles(algo.or(file_algo)), Ok);
+        draft.settings.profiles = profiles.with_context(in_file)?;
     } else if path.is_none() {
         draft.settings.practice = Some(Practice::NoConfig);
     }

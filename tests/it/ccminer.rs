@@ -142,6 +142,34 @@ fn the_command_line_beats_the_json_file() {
 }
 
 #[test]
+fn an_algorithm_that_the_json_file_has_is_picked_and_changes_no_pool() {
+    let home = Home::new();
+    home.write("pools.conf", POOLS_CONF);
+    let report = accepted(&mut home.hashdeck("check -c pools.conf -a quark"));
+    assert_eq!(report, accepted(&mut home.hashdeck("check -c pools.conf")).replace("start x11", "start quark"));
+}
+
+#[test]
+fn json_keys_are_used_or_warned_of_but_never_dropped_in_silence() {
+    let (home, pin) = (Home::new(), "ab".repeat(32));
+    let report = |top: &str, pool: &str| {
+        let pools = format!(r#"[{{ "url": "stratum+ssl://a.example:1", "user": "me", {pool} }}]"#);
+        home.write("pools.conf", format!(r#"{{ "algo": "x11", "_": 1, "_": 2, {top}, "pools": {pools} }}"#));
+        accepted(&mut home.hashdeck("check -c pools.conf"))
+    };
+    let sound = report(r#""log-file": "a\u001b[2Jb""#, &format!(r#""fingerprint": "{pin}", "disabled": "False""#));
+    assert_has(&sound, &[&format!("trust SHA-256 {pin}"), "log file a[2Jb"]);
+    assert!(warnings(&sound).is_empty(), "{sound}");
+    for (top, pool, warning) in [
+        (r#""pools": []"#, r#""pass": "x""#, r#""pools" stands twice, and only the last counts"#),
+        (r#""quiet": true"#, r#""user": "you""#, r#""user" stands twice, and only the last counts"#),
+        (r#""quiet": true"#, r#""max-temp": 70"#, r#""max-temp" is ignored in this place"#),
+    ] {
+        assert_eq!(warnings(&report(top, pool)), [format!("the config's key {warning}")]);
+    }
+}
+
+#[test]
 fn help_is_short_and_keeps_ccminers_flags_under_their_own_heading() {
     let help = accepted(&mut Home::new().hashdeck("--help"));
     let (ours, theirs) = help.split_once("As in ccminer:").unwrap();

@@ -131,6 +131,12 @@ async fn commands_with_the_token_reach_the_miner() {
 }
 
 #[tokio::test]
+async fn a_token_that_came_with_a_line_end_still_works() {
+    let miner = Miner::start(Some(&format!("{TOKEN}\r\n")));
+    assert_eq!(post(&miner, AUTHORIZED, r#"{"command":"pause"}"#).await, 202);
+}
+
+#[tokio::test]
 async fn nothing_else_steers() {
     let (miner, pause) = (Miner::start(Some(TOKEN)), r#"{"command":"pause"}"#);
     for (headers, body, status) in [

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args as _, Command, FromArgMatches};
 use serde_json::{Map, Value};
 
+use super::repeats;
 use crate::{
     cli::{mine::Args, usage},
     text,
@@ -16,6 +17,9 @@ const LOGIN: [&str; 4] = ["url", "user", "pass", "userpass"];
 
 /// The keys of a `pools` entry that are flags once `pool-` is put before them.
 const PER_POOL: [&str; 7] = ["name", "algo", "scantime", "time-limit", "max-diff", "max-rate", "disabled"];
+
+/// The keys of a `pools` entry that are flags as they are, besides the login.
+const OWN_PER_POOL: [&str; 5] = ["pass-env", "payout", "cookie", "fingerprint", "agent"];
 
 const PATHS: [&str; 4] = ["cert", "ca-file", "cookie", "log-file"];
 
@@ -28,6 +32,9 @@ pub fn is_json(text: &str) -> bool {
 pub fn read(text: &str, folder: &Path, warnings: &mut Vec<String>) -> Result<Args> {
     let mut keys: Map<String, Value> = serde_json::from_str(text)
         .map_err(|error| anyhow!("{error}; JSON allows no comments, trailing commas or single backslashes"))?;
+    let twice =
+        |key: String| format!("the config's key \"{}\" stands twice, and only the last counts", text::clean(&key));
+    warnings.extend(repeats::first(text).map(twice));
     let command = Args::augment_args(Command::new("hashdeck")).no_binary_name(true).args_override_self(true);
     let mut line = Line { command: &command, folder, words: Vec::new(), unknown: Vec::new() };
     let pools = keys.remove("pools");
@@ -64,7 +71,7 @@ impl Line<'_> {
         match pool {
             Value::Object(keys) if keys.get("url").is_some_and(Value::is_string) => self.push_all(keys, |key| {
                 let renamed = PER_POOL.contains(&key).then(|| format!("pool-{key}"));
-                renamed.or_else(|| LOGIN.contains(&key).then(|| key.into()))
+                renamed.or_else(|| (LOGIN.contains(&key) || OWN_PER_POOL.contains(&key)).then(|| key.into()))
             }),
             _ => bail!("must be an object with a \"url\""),
         }
@@ -77,9 +84,14 @@ impl Line<'_> {
                 Some((flag, takes_value)) => self.push(&flag, takes_value, value).context(key)?,
                 None if key.starts_with('_') || self.unknown.len() >= Self::MOST_WARNINGS => {}
                 None => {
-                    let hint = text::did_you_mean(&key, self.command.get_arguments().filter_map(clap::Arg::get_long));
-                    self.unknown
-                        .push(format!("the config's key \"{}\" is unknown and ignored{hint}", text::clean(&key)));
+                    let why = match self.takes_value(&key) {
+                        Some(_) => "is ignored in this place".into(),
+                        None => {
+                            let flags = self.command.get_arguments().filter_map(clap::Arg::get_long);
+                            format!("is unknown and ignored{}", text::did_you_mean(&key, flags))
+                        }
+                    };
+                    self.unknown.push(format!("the config's key \"{}\" {why}", text::clean(&key)));
                 }
             }
         }

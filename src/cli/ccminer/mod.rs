@@ -2,6 +2,7 @@
 
 pub mod json;
 mod lacking;
+mod repeats;
 
 use std::{ffi::OsString, io::Write, net::Ipv4Addr};
 
