@@ -55,8 +55,6 @@ pub struct Connection {
     pub protocol: Protocol,
     /// What it waits for, while it has no work.
     pub waiting_for: String,
-    /// The least time between shares.
-    pub gap: Duration,
     /// When its time is up, once the link has moved on.
     pub leaves_at: Option<Instant>,
     /// See [`Report::Lenient`].
@@ -95,7 +93,6 @@ impl Connection {
             pool,
             protocol,
             waiting_for: "connecting".into(),
-            gap: Duration::ZERO,
             leaves_at: None,
             lenient: false,
             closes_at: None,
@@ -224,8 +221,8 @@ impl Connection {
         }
     }
 
-    /// Does what is due by now.
-    pub fn tick(&mut self, outbox: &mut Outbox, now: Instant) -> Result<(), Failure> {
+    /// Does what is due by now. `gap` is the least time between shares.
+    pub fn tick(&mut self, gap: Duration, outbox: &mut Outbox, now: Instant) -> Result<(), Failure> {
         while let Some(share) = self.ledger.next_overdue(now) {
             self.unanswered += 1;
             let reason = format!("no answer in {} s", ANSWER_TIME.as_secs());
@@ -235,7 +232,7 @@ impl Connection {
         if self.unanswered >= UNANSWERED_IN_A_ROW && self.leaves_at.is_none() {
             return Err(Failure::passing(format!("it left {UNANSWERED_IN_A_ROW} shares in a row unanswered")));
         }
-        while let Some(share) = self.ledger.next_due(self.gap, now) {
+        while let Some(share) = self.ledger.next_due(gap, now) {
             if self.wants(&share) {
                 let ticket = self.ledger.record(share.clone(), now);
                 self.order(Order::Submit { ticket, share });
@@ -255,8 +252,8 @@ impl Connection {
     }
 
     /// When [`Self::tick`] next has something to do, or the connection is to be dropped.
-    pub fn deadline(&self, now: Instant) -> Option<Instant> {
-        [self.ledger.deadline(self.gap, now), self.work_deadline(), self.ends_at()].into_iter().flatten().min()
+    pub fn deadline(&self, gap: Duration, now: Instant) -> Option<Instant> {
+        [self.ledger.deadline(gap, now), self.work_deadline(), self.ends_at()].into_iter().flatten().min()
     }
 
     /// A node's session saves and sends the blocks of its jobs even after it has failed.

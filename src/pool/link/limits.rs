@@ -9,6 +9,10 @@ use crate::{algo::Audit, pool::allowance::Allowance, units::Hashrate};
 /// Shares a second after the first complaint: under the five that dcrpool takes.
 const FIRST_LIMIT: f64 = 4.0;
 const LOWEST_LIMIT: f64 = 0.25;
+/// The last step below the 50 to which a miner keeps of its own accord.
+const HIGHEST_LIMIT: f64 = 32.0;
+/// A pool may complain only while it is under load, so the limit doubles after this long without a complaint.
+const QUIET_TIME: Duration = Duration::from_secs(60);
 /// Shares are found at random, so they must be able to leave faster than they come on average.
 const HEADROOM: f64 = 1.25;
 /// Complaints this soon after a cut are about shares that were sent before it.
@@ -16,26 +20,53 @@ const TIME_TO_TAKE_EFFECT: Duration = Duration::from_secs(5);
 
 /// The share rate that one pool takes.
 #[derive(Clone, Copy, Default)]
-pub struct Throttle(Option<(f64, Instant)>);
+pub struct Throttle(Option<Limit>);
+
+#[derive(Clone, Copy)]
+struct Limit {
+    shares_per_second: f64,
+    cut: Instant,
+    /// The latest complaint or rise.
+    quiet_since: Instant,
+}
 
 impl Throttle {
     pub fn limit(self) -> Option<f64> {
-        self.0.map(|(limit, _)| limit)
+        self.0.map(|limit| limit.shares_per_second)
     }
 
+    /// The least time between shares.
     pub fn gap(self) -> Duration {
         self.limit().map_or(Duration::ZERO, |limit| Duration::from_secs_f64(1.0 / (limit * HEADROOM)))
     }
 
     /// Slows down on a complaint. False when that has been tried to the end.
     pub fn tighten(&mut self, now: Instant) -> bool {
-        match self.0 {
-            None => self.0 = Some((FIRST_LIMIT, now)),
-            Some((_, cut)) if now < cut + TIME_TO_TAKE_EFFECT => {}
-            Some((limit, _)) if limit <= LOWEST_LIMIT => return false,
-            Some((limit, _)) => self.0 = Some((limit / 2.0, now)),
+        let limit = self.0.get_or_insert(Limit { shares_per_second: FIRST_LIMIT, cut: now, quiet_since: now });
+        limit.quiet_since = now;
+        if now >= limit.cut + TIME_TO_TAKE_EFFECT {
+            if limit.shares_per_second <= LOWEST_LIMIT {
+                return false;
+            }
+            (limit.shares_per_second, limit.cut) = (limit.shares_per_second / 2.0, now);
         }
         true
+    }
+
+    /// When the limit rises, unless the pool complains before.
+    pub fn rises_at(self) -> Option<Instant> {
+        self.0.map(|limit| limit.quiet_since + QUIET_TIME)
+    }
+
+    /// Doubles the limit or lifts it, if that is due. True if it was.
+    pub fn relax(&mut self, now: Instant) -> bool {
+        let due = self.rises_at().is_some_and(|time| time <= now);
+        if due {
+            let doubled =
+                |limit: Limit| Limit { shares_per_second: 2.0 * limit.shares_per_second, quiet_since: now, ..limit };
+            self.0 = self.0.map(doubled).filter(|limit| limit.shares_per_second <= HIGHEST_LIMIT);
+        }
+        due
     }
 }
 

@@ -198,8 +198,12 @@ impl Task {
     fn answer(&mut self, at: usize, ticket: u64, answer: Answer, now: Instant) {
         let connection = &mut self.connections[at];
         let throttle = &mut self.known[connection.pool].throttle;
+        let before = throttle.limit();
         let excused = matches!(answer, Answer::Throttled(_)) && throttle.tighten(now);
-        connection.gap = throttle.gap();
+        if let Some(limit) = throttle.limit().filter(|limit| before != Some(*limit)) {
+            let url = &self.profile.pools[connection.pool].url;
+            warn!("{url}: it complains of the share rate, which is now limited to {limit} a second");
+        }
         if let Err(failure) = connection.answer(ticket, answer, excused, &mut self.outbox, now) {
             self.fail(at, failure, now);
         }
@@ -271,8 +275,10 @@ impl Task {
 
     /// Does all that is due by now.
     fn tick(&mut self, now: Instant) {
+        self.relax_throttles(now);
         for at in (0..self.connections.len()).rev() {
-            if let Err(failure) = self.connections[at].tick(&mut self.outbox, now) {
+            let gap = self.known[self.connections[at].pool].throttle.gap();
+            if let Err(failure) = self.connections[at].tick(gap, &mut self.outbox, now) {
                 self.fail(at, failure, now);
             }
         }
@@ -286,10 +292,23 @@ impl Task {
         self.show();
     }
 
+    fn relax_throttles(&mut self, now: Instant) {
+        for (Known { throttle, .. }, pool) in self.known.iter_mut().zip(&self.profile.pools) {
+            if throttle.relax(now) {
+                let change = throttle.limit().map_or("is lifted".into(), |limit| format!("rises to {limit} a second"));
+                info!("{}: no complaint for a minute, so the limit on the share rate {change}", pool.url);
+            }
+        }
+    }
+
     fn deadline(&self, now: Instant) -> Option<Instant> {
         let pools = self.probations().chain(self.unconnected()).map(|(_, time)| time);
-        let connections = self.connections.iter().filter_map(|connection| connection.deadline(now));
-        pools.chain(connections).chain(self.outbox.due()).min()
+        let connections = self
+            .connections
+            .iter()
+            .filter_map(|connection| connection.deadline(self.known[connection.pool].throttle.gap(), now));
+        let throttles = self.known.iter().filter_map(|known| known.throttle.rises_at());
+        pools.chain(connections).chain(throttles).chain(self.outbox.due()).min()
     }
 
     /// The better pools that give work, and when each will have done so for long enough.
@@ -336,10 +355,8 @@ impl Task {
             orders: inbox,
             reporter: Reporter { session: self.last_session, reports: self.reports.clone() },
         };
-        let known = &self.known[pool];
-        let mut connection = Connection::start(pool, session, orders, self.dial.clone(), known.memory.clone(), now);
-        connection.gap = known.throttle.gap();
-        self.connections.push(connection);
+        let memory = self.known[pool].memory.clone();
+        self.connections.push(Connection::start(pool, session, orders, self.dial.clone(), memory, now));
     }
 
     fn show(&mut self) {

@@ -115,6 +115,38 @@ async fn a_pool_that_complains_of_the_rate_gets_shares_slower_and_blocks_first()
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_limit_doubles_after_each_minute_without_a_complaint_until_it_is_lifted() {
+    let mut stage = Stage::new(&["a"]);
+    let (mut peer, job) = stage.mining("a").await;
+    let steps = [(true, 6, 4.0), (true, 50, 2.0), (true, 59, 1.0), (false, 2, 2.0), (true, 0, 1.0), (false, 61, 2.0)];
+    for (complains, seconds, limit) in steps {
+        if complains {
+            stage.submit(&job, 0);
+            let submit = peer.expect("mining.submit").await;
+            peer.refuse(&submit, "Too many requests").await;
+            stage.outcome().await;
+        }
+        sleep(seconds).await;
+        assert_eq!(stage.status().await.max_shares_per_second, Some(limit));
+    }
+    for limit in [Some(4.0), Some(8.0), Some(16.0), Some(32.0), None] {
+        peer.notify(&format!("{limit:?}"), false).await;
+        stage.job().await;
+        sleep(60).await;
+        assert_eq!(stage.status().await.max_shares_per_second, limit);
+    }
+    let start = Instant::now();
+    (0..10).for_each(|nonce| stage.submit(&job, nonce));
+    for _ in 0..10 {
+        peer.grant("mining.submit", true.into()).await;
+    }
+    assert!(start.elapsed().is_zero());
+    ["now limited to 2 a second", "rises to 32 a second", "is lifted"]
+        .iter()
+        .for_each(|part| assert_has(&stage.log(), part));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_flood_of_shares_is_bounded_and_each_one_still_gets_its_verdict() {
     let mut stage = Stage::new(&["a"]);
     let (peer, job) = stage.mining("a").await;
