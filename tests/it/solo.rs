@@ -74,8 +74,9 @@ fn neither_a_proxy_in_the_environment_nor_busy_api_ports_get_in_the_way() {
 }
 
 /// A dcrd with easy work, and that work's data.
-fn dcrd(runtime: &Runtime) -> (MockNode, Vec<u8>) {
-    let mut data = vectors::bytes(&vectors::load("stratum")["getwork"][1]["result"]["data"]);
+fn dcrd(runtime: &Runtime, algo: Algo) -> (MockNode, Vec<u8>) {
+    let case = usize::from(algo == Algo::Decred);
+    let mut data = vectors::bytes(&vectors::load("stratum")["getwork"][case]["result"]["data"]);
     data[116..120].copy_from_slice(&EASY_BITS.to_le_bytes());
     let least_first: Vec<u8> = Target::from_bits(EASY_BITS).unwrap().to_be_bytes().into_iter().rev().collect();
     let work = json!({ "data": hex::encode(&data), "target": hex::encode(least_first) });
@@ -87,7 +88,8 @@ fn dcrd(runtime: &Runtime) -> (MockNode, Vec<u8>) {
 fn a_farm_server_takes_its_rigs_blocks_to_its_node() {
     let (runtime, home, template) = (Runtime::new().unwrap(), Home::new(), easy_template());
     let bitcoind = runtime.block_on(MockNode::start(move |call| willing(call, &template)));
-    for (algo, flags, node) in [(Algo::Sha256d, "--payout 51", bitcoind), (Algo::Decred, "", dcrd(&runtime).0)] {
+    let dcrds = [Algo::Decred, Algo::DecredBlake256].map(|algo| (algo, "", dcrd(&runtime, algo).0));
+    for (algo, flags, node) in [(Algo::Sha256d, "--payout 51", bitcoind)].into_iter().chain(dcrds) {
         let flags = format!("-a {algo} -o http://me:x@{} {flags} -b 0 --http 0", node.address);
         let server = Running::start(&mut home.hashdeck(&format!("serve --listen 127.0.0.1:0 {flags}")));
         let serving = server.line_with("Serving");
@@ -106,12 +108,12 @@ fn a_farm_server_takes_its_rigs_blocks_to_its_node() {
 #[test]
 fn decred_work_comes_back_solved_and_otherwise_untouched() {
     let (runtime, home, target) = (Runtime::new().unwrap(), Home::new(), Target::from_bits(EASY_BITS).unwrap());
-    let (node, data) = dcrd(&runtime);
+    let (node, data) = dcrd(&runtime, Algo::Decred);
     let miner = Miner::start(&mut home.hashdeck(&format!("-a decred -o http://me:x@{} -d cpu", node.address)));
     miner.until(|snapshot| snapshot.shares.blocks > 0);
     let solved = vectors::bytes(&runtime.block_on(node.called(1, |call| call.params[0].is_string())).params[0]);
     assert!(Algo::Decred.hash(&solved[..180], None).score(0) <= target);
-    assert_eq!((&solved[..140], &solved[160..]), (&data[..140], &data[160..]));
+    assert_eq!((&solved[..140], &solved[164..]), (&data[..140], &data[164..]));
 }
 
 #[test]

@@ -24,8 +24,10 @@ pub const GET_WORK: &str = "getwork";
 const POLL_PAUSE: Duration = Duration::from_secs(1);
 /// dcrd stamps each answer with the time, which alone is worth a new job only this often.
 const TIME_REFRESH: Duration = Duration::from_secs(30);
-const MARK: Range<usize> = EXTRA.start..EXTRA.start + 8;
-const EXTRANONCE: Range<usize> = MARK.end..MARK.end + 8;
+/// Where both of Stratum's dialects have it, so that a farm server can pass it on. Whatever came before it would be
+/// part of each rig's extranonce1, and would change that with every job.
+const EXTRANONCE: Range<usize> = EXTRA.start..EXTRA.start + 12;
+const MARK: Range<usize> = EXTRANONCE.end..EXTRANONCE.end + 8;
 
 pub async fn follow(node: &Node) -> Result<Infallible, Error> {
     let mut offered: Option<([u8; 180], Instant)> = None;
@@ -64,7 +66,11 @@ pub fn parse(work: &Value, algo: Algo) -> Result<([u8; 180], Target), Error> {
 
 fn job(algo: Algo, mut header: [u8; 180], target: Target) -> Job {
     let unique = unique_mark();
-    header[MARK].copy_from_slice(&unique);
+    // In yiimp's dialect miners hash zeros after the extranonce, whatever the job says. There the random start of
+    // the extranonce keeps rigs apart.
+    if algo != Algo::DecredBlake256 {
+        header[MARK].copy_from_slice(&unique);
+    }
     let template = Arc::new(Template::Decred { header, extranonce: EXTRANONCE });
     Job::new(algo, hex::encode(&unique[..4]), template, Targets::single(target), false)
 }

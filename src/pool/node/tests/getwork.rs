@@ -3,7 +3,10 @@
 use super::*;
 use crate::{
     algo::{Target, Targets, truehash::SEEDS},
-    pool::Template,
+    pool::{
+        Template,
+        wire::stratum::{Dialect, Extranonce},
+    },
     units::Hashrate,
 };
 
@@ -28,13 +31,25 @@ async fn real_decred_blocks_go_out_as_getwork_wants_them() {
         let mut mining = Rig::new(algo, &node).mine();
         let job = mining.job().await;
         let (header, data) = (job.template.header(&extranonce(&job)), vectors::bytes(&case["result"]["data"]));
-        assert_eq!((&header[..144], &header[160..]), (&data[..144], &data[160..180]));
-        assert_ne!(header[144..152], [0; 8], "every rig gets the same work from the node");
+        assert_eq!((&header[..144], &header[164..]), (&data[..144], &data[164..180]));
+        // Every rig gets the same work from the node, but yiimp's dialect cannot carry a mark.
+        assert_eq!(header[156..164] != [0; 8], algo == Algo::Decred);
         assert_eq!(job.targets.0[0].unwrap().to_string(), case["target"]);
         let block = share(&job, vectors::bytes(&case["submit_data"])[..180].to_vec());
         assert!(block.solves_block());
         assert_eq!(mining.submit(block).await, Answer::Accepted);
         assert_eq!(node.called(1, |call| call.params[0].is_string()).await.params[0], case["submit_data"]);
+    }
+}
+
+#[tokio::test]
+async fn a_farms_rigs_keep_their_extranonce_from_one_decred_job_to_the_next() {
+    for case in vectors::load("stratum")["getwork"].as_array().unwrap() {
+        let algo = vectors::algo_name(case["algorithm"].as_str().unwrap()).parse().unwrap();
+        let rig = Rig::new(algo, &dcrd(&case["result"]).await.1);
+        let told = [rig.mine().job().await, rig.mine().job().await]
+            .map(|job| Extranonce::for_rig(Dialect::of(algo).unwrap(), &job.template, &[0, 0, 0, 1]));
+        assert!(told[0].is_some() && told[0] == told[1], "{algo}: {told:?}");
     }
 }
 
