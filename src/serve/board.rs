@@ -19,6 +19,7 @@ use crate::{
 
 /// In a job id, it stands between the round's number and that of the repeat.
 const REPEAT: char = 'r';
+/// Bounds the memory where an upstream gives a job every few seconds.
 const MOST_ROUNDS: usize = 32;
 /// How long a job stays open once there is a newer one. A node's job holds on to megabytes of transactions.
 const SUPERSEDED: Duration = Duration::from_secs(90);

@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::{
-    Node, SHORTEST_POLL_PAUSE,
+    News, Node, SHORTEST_POLL_PAUSE,
     rpc::Error,
     submission::reason,
     template::{BlockTemplate, Body, Claim, Hex, OFFERED_RULES},
@@ -27,9 +27,8 @@ use crate::{
 };
 
 const GET_TEMPLATE: &str = "getblocktemplate";
-/// Beside a long poll, polling only brings new fees and a new time.
-const POLL_PAUSE: Duration = Duration::from_secs(30);
-const POLL_PAUSE_WITHOUT_LONG_POLL: Duration = Duration::from_secs(1);
+/// Without a long poll that works.
+const POLL_PAUSE: Duration = Duration::from_secs(1);
 /// A long poll that is given up still holds one of the node's few RPC threads, so that should be rare.
 const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(3600);
 /// Enough for a farm server to split among its rigs.
@@ -45,34 +44,39 @@ struct Follower<'a> {
 struct Work {
     job: Job,
     body: Arc<Body>,
-    long_poll_id: Option<String>,
 }
 
 pub async fn follow(node: &Node) -> Result<Infallible, Error> {
     let missing = || Error::Unusable("solo mining needs an address to pay: set this pool's payout".into());
     let payout_script = script_of(node, node.pool.payout.as_deref().ok_or_else(missing)?).await?;
     let mut follower = Follower { node, payout_script, version_mask: 0 };
-    let mut work = follower.first_work().await?;
+    let mut template = poll(node).await?;
+    let (mut news, mut long_poll_id) = (News::after(Some(template.previous())), template.longpollid.take());
+    let mut work = follower.first_work(template).await?;
     follower.offer(&work).await;
     warn_of_another_algorithm(node, &work.job).await;
-    let mut long_poll = Box::pin(wait_for_news(node, work.long_poll_id.clone(), Duration::ZERO));
+    let mut long_poll = Box::pin(wait_for_news(node, long_poll_id.clone(), Duration::ZERO));
     loop {
-        let pause = if work.long_poll_id.is_some() { POLL_PAUSE } else { POLL_PAUSE_WITHOUT_LONG_POLL };
-        let (news, long_poll_ended) = tokio::select! {
-            news = &mut long_poll => (news, true),
+        // Beside a long poll, polling only brings new fees and a new time.
+        let pause = if long_poll_id.is_some() { news.due - tokio::time::Instant::now() } else { POLL_PAUSE };
+        let (answer, long_poll_ended) = tokio::select! {
+            answer = &mut long_poll => (answer, true),
             () = node.poll_pause(pause) => (None, false),
         };
         // A plain poll settles a long one that failed, or that was overtaken while it was on its way.
-        let template = match news.filter(|news| Some(news.height.into()) >= work.job.height) {
-            Some(news) => news,
+        let mut template = match answer.filter(|answer| Some(answer.height.into()) >= work.job.height) {
+            Some(answer) => answer,
             None => poll(node).await?,
         };
         let new_tip = Some(template.previous()) != work.job.template.previous();
-        work = follower.prepare(template).await?;
-        follower.offer(&work).await;
+        long_poll_id = template.longpollid.take();
+        if news.admit(template.previous()) {
+            work = follower.prepare(template).await?;
+            follower.offer(&work).await;
+        }
         if long_poll_ended {
-            let delay = if new_tip { SHORTEST_POLL_PAUSE } else { POLL_PAUSE_WITHOUT_LONG_POLL };
-            long_poll = Box::pin(wait_for_news(node, work.long_poll_id.clone(), delay));
+            let delay = if new_tip { SHORTEST_POLL_PAUSE } else { POLL_PAUSE };
+            long_poll = Box::pin(wait_for_news(node, long_poll_id.clone(), delay));
         }
         // What a chain demands of a coinbase can change with the height. Mining goes on meanwhile.
         if new_tip {
@@ -83,8 +87,8 @@ pub async fn follow(node: &Node) -> Result<Infallible, Error> {
 
 impl Follower<'_> {
     /// The first work that the node would take, with rolled versions if it takes those.
-    async fn first_work(&mut self) -> Result<Work, Error> {
-        let mut work = self.prepare(poll(self.node).await?).await?;
+    async fn first_work(&mut self, template: BlockTemplate) -> Result<Work, Error> {
+        let mut work = self.prepare(template).await?;
         if self.node.algo == Algo::Sha256d && self.node.pool.version_rolling {
             work.job.version_mask = rollable(&work.job.template, VERSION_MASK);
             if propose(self.node, &work).await.is_ok() {
@@ -96,7 +100,7 @@ impl Follower<'_> {
         propose(self.node, &work).await.map(|()| work)
     }
 
-    async fn prepare(&self, mut template: BlockTemplate) -> Result<Work, Error> {
+    async fn prepare(&self, template: BlockTemplate) -> Result<Work, Error> {
         let payee_script = match &*template.payee {
             "" => None,
             payee => Some(script_of(self.node, payee).await?),
@@ -106,13 +110,12 @@ impl Follower<'_> {
         let mark = [&[(unique.len() + EXTRANONCE_BYTES) as u8], &unique[..]].concat();
         let claim =
             Claim { payout_script: &self.payout_script, payee_script, mark: &mark, extranonce_bytes: EXTRANONCE_BYTES };
-        let long_poll_id = template.longpollid.take();
         let (header, body) = template.assemble(claim)?;
         let target = Target::from_bits(header.bits).ok_or_else(|| Malformed("its bits are no target".into()))?;
         let template = Arc::new(Template::Coinbase(header));
         let mut job = Job::new(self.node.algo, hex::encode(&unique[..4]), template, Targets::single(target), false);
         job.version_mask = rollable(&job.template, self.version_mask);
-        Ok(Work { job, body: Arc::new(body), long_poll_id })
+        Ok(Work { job, body: Arc::new(body) })
     }
 
     async fn offer(&self, work: &Work) {

@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Node, rpc::Error, unique_mark};
+use super::{News, Node, rpc::Error, unique_mark};
 use crate::{
     algo::{Algo, Target, Targets},
     pool::{
@@ -22,24 +22,22 @@ use crate::{
 
 pub const GET_WORK: &str = "getwork";
 const POLL_PAUSE: Duration = Duration::from_secs(1);
-/// dcrd stamps each answer with the time, which alone is worth a new job only this often.
-const TIME_REFRESH: Duration = Duration::from_secs(30);
 /// Where both of Stratum's dialects have it, so that a farm server can pass it on. Whatever came before it would be
 /// part of each rig's extranonce1, and would change that with every job.
 const EXTRANONCE: Range<usize> = EXTRA.start..EXTRA.start + 12;
 const MARK: Range<usize> = EXTRANONCE.end..EXTRANONCE.end + 8;
 
 pub async fn follow(node: &Node) -> Result<Infallible, Error> {
-    let mut offered: Option<([u8; 180], Instant)> = None;
+    let mut news = News::after(None);
     loop {
         let asked = Instant::now();
         let work: Value = node.rpc.call(GET_WORK, &json!([])).await.map_err(Error::or_unready)?;
         let latency = asked.elapsed();
         let (header, target) = parse(&work, node.algo)?;
+        // dcrd stamps each answer with the time. Any other change counts, as it may be a vote that adds to the reward.
         let mut timeless = header;
         timeless[TIME..TIME + 4].fill(0);
-        if offered.is_none_or(|(last, when)| last != timeless || when.elapsed() > TIME_REFRESH) {
-            offered = Some((timeless, asked));
+        if news.admit(timeless) {
             node.offer(job(node.algo, header, target)).await;
             node.reporter.send(Report::Latency(latency)).await;
         }

@@ -27,7 +27,7 @@ use std::{
 
 use tokio::{
     sync::{Notify, Semaphore, mpsc, watch},
-    time::sleep,
+    time::{Instant, sleep},
 };
 
 use self::{
@@ -53,6 +53,8 @@ const UNREADY_TRIES: u32 = 5;
 const UNREADY_PAUSE: Duration = Duration::from_secs(1);
 /// Keeps a stream of finds, or a long poll that does not wait, from becoming a stream of requests.
 const SHORTEST_POLL_PAUSE: Duration = Duration::from_millis(20);
+/// A later time and new fees are worth a new job only this often.
+const REFRESH: Duration = Duration::from_secs(30);
 /// Each takes a connection.
 const FRUITS_AT_ONCE: usize = 32;
 
@@ -168,6 +170,29 @@ impl Node {
     async fn poll_pause(&self, longest: Duration) {
         sleep(SHORTEST_POLL_PAUSE).await;
         let _ = tokio::time::timeout(longest, self.answered.notified()).await;
+    }
+}
+
+/// Tells which of a node's answers are worth a job: those whose `Gist` has changed, and one now and then besides.
+/// A job for each poll would soon crowd out those that a farm's rigs still work on.
+struct News<Gist> {
+    gist: Option<Gist>,
+    /// When the same gist is news again.
+    due: Instant,
+}
+
+impl<Gist: PartialEq> News<Gist> {
+    fn after(gist: Option<Gist>) -> Self {
+        Self { gist, due: Instant::now() + REFRESH }
+    }
+
+    /// True if a job is to be offered.
+    fn admit(&mut self, gist: Gist) -> bool {
+        let is_news = self.gist.as_ref() != Some(&gist) || self.due <= Instant::now();
+        if is_news {
+            *self = Self::after(Some(gist));
+        }
+        is_news
     }
 }
 

@@ -8,7 +8,10 @@ use bitcoin::{
 use super::*;
 use crate::pool::{
     CoinbaseTemplate, Template,
-    node::template::{BlockTemplate, Body, Claim},
+    node::{
+        News,
+        template::{BlockTemplate, Body, Claim},
+    },
     wire::Malformed,
 };
 
@@ -186,10 +189,30 @@ async fn a_long_poll_brings_the_next_block_whose_proposal_can_still_stop_mining(
 }
 
 #[tokio::test]
-async fn polling_takes_over_from_a_long_poll_that_fails() {
-    let node = node(|call| call.is_long_poll().then_some(Reply::Http(504, "".into()))).await;
-    let mut mining = Rig::new(Algo::X11, &node).mine();
-    for _ in 0..3 {
+async fn polling_stands_in_for_a_long_poll_that_is_lacking_or_fails_and_the_same_tip_is_no_new_job() {
+    let is_poll = |call: &Call| call.method == "getblocktemplate" && !call.is_proposal() && !call.is_long_poll();
+    for id in [Value::Null, json!("id")] {
+        let first = with(template(), json!({ "longpollid": id }));
+        let (change, reply) = changing("getblocktemplate", Reply::Result(first.clone()));
+        let node = node(move |call| match call.is_long_poll() {
+            true => Some(Reply::Http(504, "".into())),
+            false => reply(call).filter(|_| is_poll(call)),
+        })
+        .await;
+        let mut mining = Rig::new(Algo::X11, &node).mine();
         assert_eq!(mining.job().await.height, Some(511));
+        node.called(2, is_poll).await;
+        change.send_replace(Reply::Result(with(first, json!({ "height": 512, "previousblockhash": "ab".repeat(32) }))));
+        assert_eq!(mining.job().await.height, Some(512));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_same_tip_is_news_again_thirty_seconds_after_its_latest_job() {
+    let (mut news, mut admitted) = (News::after(None), Vec::new());
+    for second in 0..100 {
+        admitted.extend(news.admit(second >= 45).then_some(second));
+        tokio::time::advance(Duration::from_secs(1)).await;
+    }
+    assert_eq!(admitted, [0, 30, 45, 75]);
 }
