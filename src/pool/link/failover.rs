@@ -37,6 +37,8 @@ struct Record {
     /// We came back to it, so that leaving it again is a relapse.
     returned: bool,
     has_worked: bool,
+    /// Its latest session gave no work, for a reason that may pass.
+    was_down: bool,
     failed_this_round: bool,
 }
 
@@ -58,6 +60,7 @@ impl Failover {
             probation: PROBATION,
             returned: false,
             has_worked: false,
+            was_down: false,
             failed_this_round: false,
         };
         Self {
@@ -103,7 +106,13 @@ impl Failover {
         if pool != self.current || matches!(retry, Retry::Differently(_)) {
             return;
         }
+        if service.worked.is_some() && self.fixed_pause.is_none() {
+            // An outage that has ended for one pool may have ended for all, so each gets one try without its pause.
+            self.pools.iter_mut().filter(|record| record.was_down).for_each(|record| record.not_before = now);
+        }
         if retry == Retry::Soon && service.worked.is_some() && std::mem::take(&mut self.may_reconnect) {
+            // No other pool is tried meanwhile, so this must not wait out a pause that an earlier outage has grown.
+            self.pools[pool].not_before = now + self.fixed_pause.unwrap_or_else(|| jittered(FIRST_PAUSE));
             return;
         }
         self.leave();
@@ -156,7 +165,7 @@ impl Record {
         // A pool that has let us in before and now will not is more likely restarting than set up wrongly.
         let is_restarting = self.has_worked && service.worked.is_none();
         self.has_worked |= service.worked.is_some();
-        let jittered = |pause: Duration| pause.mul_f64(1.0 - JITTER * fastrand::f64());
+        self.was_down = retry == Retry::Soon && service.worked.is_none();
         let pause = match (retry, fixed_pause) {
             (Retry::Differently(wait), _) => wait,
             (_, Some(fixed)) => fixed,
@@ -168,4 +177,8 @@ impl Record {
         };
         self.not_before = now + pause;
     }
+}
+
+fn jittered(pause: Duration) -> Duration {
+    pause.mul_f64(1.0 - JITTER * fastrand::f64())
 }

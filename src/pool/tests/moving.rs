@@ -82,6 +82,37 @@ async fn failover_goes_down_the_list_after_one_failed_reconnect() {
     assert_eq!(stage.status().await.current, 2);
 }
 
+#[tokio::test(start_paused = true)]
+async fn losing_a_fallback_does_not_mean_waiting_out_the_pauses_of_an_earlier_outage() {
+    let mut stage = Stage::new(&["a", "b"]);
+    ["a", "b"].into_iter().for_each(|host| stage.set_down(host, true));
+    sleep(200).await;
+    stage.set_down("b", false);
+    let (fallback, _) = stage.mining("b").await;
+    let before = stage.attempts().len();
+    while stage.attempts().len() == before {
+        sleep(1).await;
+    }
+    stage.set_down("b", true);
+    stage.set_down("a", false);
+    let closed = Instant::now();
+    drop(fallback);
+    stage.mining("a").await;
+    assert_eq!(stage.attempts()[before..].iter().map(|(host, _)| host.as_str()).collect::<String>(), "aba");
+    assert!(closed.elapsed().as_secs() <= 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fallback_that_keeps_dropping_does_not_undo_the_pauses() {
+    let mut stage = Stage::new(&["a", "b"]);
+    stage.set_down("a", true);
+    let start = Instant::now();
+    while start.elapsed().as_secs() < 1200 {
+        stage.mining("b").await;
+    }
+    assert!(stage.attempts().len() < 150, "{}", stage.attempts().len());
+}
+
 /// Brings "a" up while "b" is being mined on, and returns it with the seconds that the way back took.
 async fn come_back(stage: &mut Stage) -> (Peer, u64) {
     stage.set_down("a", false);
