@@ -115,7 +115,16 @@ impl Talk {
         self.pool.agent.as_deref().unwrap_or(AGENT)
     }
 
+    /// Fails if the answer turns us away for a reason that passes by itself.
+    pub fn check_available(&self, answer: &Message) -> Result<(), Failure> {
+        let refusal = answer.refusal().filter(|refusal| refusal.cause == Cause::Unavailable);
+        refusal.map_or(Ok(()), |refusal| {
+            Err(Failure::passing(format!("it takes no miner just now ({})", self.shown(&refusal.text))))
+        })
+    }
+
     pub fn check_login(&self, answer: &Message) -> Result<(), Failure> {
+        self.check_available(answer)?;
         answer.refusal().map_or(Ok(()), |Refusal { text, .. }| {
             let text = self.shown(&text);
             Err(Failure::lasting(format!("it refused the login ({text}); check the user and the password")))

@@ -168,6 +168,7 @@ impl V1 {
     fn subscribed(&mut self, answer: &Message, talk: &mut Talk) -> Result<(), Failure> {
         let Some([_, extranonce @ ..]) = answer.result.as_array().filter(|_| answer.error.is_null()).map(Vec::as_slice)
         else {
+            talk.check_available(answer)?;
             let words = answer.refusal().map_or("it gave no extranonce".into(), |refusal| talk.shown(&refusal.text));
             let refused = format!("it refused the subscribe as {} ({words})", agent(talk));
             let hint = "if it admits only certain miners, set the pool's agent";

@@ -20,16 +20,32 @@ pub enum Cause {
     Unauthorized,
     /// Too many requests a second.
     TooFast,
+    /// The server takes nobody just now, whatever the agent or the login.
+    Unavailable,
     Other,
 }
 
 /// The first row with a phrase in the text wins.
-const PHRASES: [(Cause, &[&str]); 5] = [
+const PHRASES: [(Cause, &[&str]); 6] = [
     (Cause::Duplicate, &["duplicate"]),
     (Cause::Unauthorized, &["unauthori", "not authori", "unauthenticated", "not subscribed", "not logged in"]),
     (Cause::TooFast, &["rate limit", "request limit", "limit exceeded", "too many requests", "too fast", "throttl"]),
     (Cause::Stale, &["stale", "job not found", "no job found", "invalid job", "unknown job", "job expired"]),
     (Cause::LowDifficulty, &["low diff", "difficulty too low", "above target", "high-hash", "invalid share"]),
+    // All but the last two are the words of `hashdeck serve`.
+    (
+        Cause::Unavailable,
+        &[
+            "server has no job",
+            "upstream is down",
+            "server is paused",
+            "server is stopping",
+            "server is full",
+            "yet to log in",
+            "temporarily unavailable",
+            "maintenance",
+        ],
+    ),
 ];
 
 impl Refusal {
