@@ -4,13 +4,14 @@ use std::{error::Error, io, path::Path, sync::Arc};
 
 use anyhow::{Context as _, ensure};
 use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, OtherError, RootCertStore, SignatureScheme,
+    AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, OtherError, RootCertStore,
+    SignatureScheme,
     client::{
         WebPkiServerVerifier,
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     },
     crypto::{self, WebPkiSupportedAlgorithms},
-    pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject as _},
+    pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime, pem::PemObject as _},
 };
 use sha2::{Digest as _, Sha256};
 
@@ -46,6 +47,7 @@ pub fn provider() -> Arc<crypto::CryptoProvider> {
 
 /// If TLS is the cause of `error`: what went wrong and what to try.
 pub fn explain(error: &(dyn Error + 'static)) -> Option<String> {
+    use AlertDescription::{HandshakeFailure, InsufficientSecurity, ProtocolVersion};
     // An `io::Error` skips its own payload when asked for its source.
     if let Some(payload) = error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
         return explain(payload);
@@ -54,6 +56,17 @@ pub fn explain(error: &(dyn Error + 'static)) -> Option<String> {
         None => return explain(error.source()?),
         Some(rustls::Error::InvalidCertificate(CertificateError::Other(untrusted))) => untrusted.to_string(),
         Some(rustls::Error::InvalidMessage(_)) => "the port does not speak TLS; try the scheme without it".into(),
+        Some(bad @ rustls::Error::InvalidCertificate(CertificateError::BadSignature)) => format!(
+            "it did not prove that the certificate is its own ({bad}): it is an impostor, or its RSA key has under 2048 bits"
+        ),
+        // The server does not say what it lacks, and never shows its certificate.
+        Some(
+            other @ (rustls::Error::AlertReceived(HandshakeFailure | InsufficientSecurity | ProtocolVersion)
+            | rustls::Error::PeerIncompatible(_)),
+        ) => format!(
+            "it has no TLS version, cipher or kind of key in common with hashdeck ({other}); its operator must offer TLS 1.2 \
+             or 1.3 with an RSA, P-256, P-384 or Ed25519 key, not P-521"
+        ),
         Some(other) => format!("TLS failed: {other}"),
     })
 }
@@ -68,6 +81,12 @@ fn read_pem(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
 
 fn fingerprint(certificate: &CertificateDer) -> [u8; 32] {
     Sha256::digest(certificate).into()
+}
+
+/// Reads it as from a trust anchor, which unlike a chain's end may be of X.509 version 1.
+fn public_key(certificate: &CertificateDer) -> Result<SubjectPublicKeyInfoDer<'static>, CertificateError> {
+    let anchor = webpki::anchor_from_trusted_cert(certificate).map_err(|_| CertificateError::BadEncoding)?;
+    Ok(webpki::spki_for_anchor(&anchor))
 }
 
 /// Accepts a pinned certificate as it is, and any other only with a valid chain. Either must prove its key.
@@ -93,7 +112,10 @@ fn fault(error: rustls::Error) -> String {
             NotValidYetContext { .. } => "is not valid yet, or this machine's clock is wrong".into(),
             NotValidForName | NotValidForNameContext { .. } => "is for another host name".into(),
             CertificateError::UnknownIssuer => "is self-signed or from an unknown authority".into(),
-            // rustls has no name of its own for this one.
+            // rustls has no names of its own for these.
+            CertificateError::Other(other) if other.to_string().contains("UnsupportedCertVersion") => {
+                "is of X.509 version 1, which can only be pinned".into()
+            }
             CertificateError::Other(other) if other.to_string().contains("CaUsedAsEndEntity") => {
                 "is self-signed and marked as a CA".into()
             }
@@ -127,7 +149,14 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
+        // rustls takes a bare key only for TLS 1.3. In 1.2 a scheme names no curve, so it stands for several algorithms.
+        let key = public_key(certificate)?;
+        let key = webpki::RawPublicKeyEntity::try_from(&key).map_err(|_| CertificateError::BadEncoding)?;
+        let schemes = self.algorithms.mapping.iter().filter(|(scheme, _)| *scheme == signature.scheme);
+        let mut algorithms = schemes.flat_map(|(_, algorithms)| *algorithms);
+        let proved =
+            algorithms.any(|algorithm| key.verify_signature(*algorithm, message, signature.signature()).is_ok());
+        if proved { Ok(HandshakeSignatureValid::assertion()) } else { Err(CertificateError::BadSignature.into()) }
     }
 
     fn verify_tls13_signature(
@@ -136,7 +165,7 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
+        crypto::verify_tls13_signature_with_raw_key(message, &public_key(certificate)?, signature, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

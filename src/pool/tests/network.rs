@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, date_time_ymd};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, PublicKeyData as _, date_time_ymd,
+};
 use rustls::{
-    ServerConfig,
+    ServerConfig, SupportedProtocolVersion,
     pki_types::{CertificateDer, PrivateKeyDer},
     sign::{CertifiedKey, SingleCertAndKey},
+    version::{TLS12, TLS13},
 };
 use sha2::{Digest as _, Sha256};
 use tokio::{
@@ -38,9 +41,17 @@ fn params(name: &str, is_ca: bool) -> CertificateParams {
 
 /// Serves `certificate` with `key`, whether or not they belong together.
 fn acceptor(certificate: &CertificateDer<'static>, key: &KeyPair) -> TlsAcceptor {
+    acceptor_for(&TLS13, certificate, key)
+}
+
+fn acceptor_for(
+    version: &'static SupportedProtocolVersion,
+    certificate: &CertificateDer<'static>,
+    key: &KeyPair,
+) -> TlsAcceptor {
     let key = tls::provider().key_provider.load_private_key(PrivateKeyDer::Pkcs8(key.serialize_der().into())).unwrap();
     let resolver = SingleCertAndKey::from(CertifiedKey::new(vec![certificate.clone()], key));
-    let builder = ServerConfig::builder_with_provider(tls::provider()).with_safe_default_protocol_versions().unwrap();
+    let builder = ServerConfig::builder_with_provider(tls::provider()).with_protocol_versions(&[version]).unwrap();
     Arc::new(builder.with_no_client_auth().with_cert_resolver(Arc::new(resolver))).into()
 }
 
@@ -82,12 +93,38 @@ async fn a_self_signed_certificate_needs_its_fingerprint_or_its_own_file() {
     }
 }
 
+/// An X.509 version 1 certificate, which rcgen cannot make, with nothing in it but a serial number and a short key.
+fn version_1(key: &KeyPair) -> CertificateDer<'static> {
+    let sequence = |parts: &[&[u8]]| [&[0x30, parts.concat().len() as u8], &parts.concat()[..]].concat();
+    let (serial, empty, no_signature) = ([2, 1, 1], sequence(&[]), [3, 1, 0]);
+    let body = sequence(&[&serial, &empty.repeat(4), &key.subject_public_key_info()]);
+    sequence(&[&body, &empty, &no_signature]).into()
+}
+
 #[tokio::test]
-async fn a_copy_of_the_pinned_certificate_is_no_use_without_its_key() {
-    let certificate = params(LOOPBACK, false).self_signed(&KeyPair::generate().unwrap()).unwrap();
-    let impostor = acceptor(certificate.der(), &KeyPair::generate().unwrap());
-    let pin = Trust::Fingerprint(Sha256::digest(certificate.der()).into());
-    assert_has(&mine_over_tls(impostor, pin).await.unwrap_err(), "BadSignature");
+async fn a_pinned_certificate_of_any_version_works_with_its_key_and_a_copy_is_no_use_without() {
+    let [key, another] = [(); 2].map(|()| KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap());
+    let version_3 = params(LOOPBACK, false).self_signed(&key).unwrap().der().clone();
+    for (certificate, fault) in [(version_3, "self-signed"), (version_1(&key), "X.509 version 1")] {
+        let pin = || Trust::Fingerprint(Sha256::digest(&certificate).into());
+        for version in [&TLS12, &TLS13] {
+            let serve = |key| acceptor_for(version, &certificate, key);
+            assert_has(&mine_over_tls(serve(&key), Trust::PublicRoots).await.unwrap_err(), fault);
+            assert_eq!(mine_over_tls(serve(&key), pin()).await, Ok(()));
+            assert_has(&mine_over_tls(serve(&another), pin()).await.unwrap_err(), "BadSignature");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_server_with_a_key_that_we_cannot_check_is_told_which_we_can() {
+    const HANDSHAKE_FAILURE: [u8; 7] = [0x15, 3, 3, 0, 2, 2, 40];
+    let (listener, mut pool) = listen().await;
+    pool.url.tls = true;
+    let mut stage = Stage::on_network(pool, Network::default());
+    let mut socket = listener.accept().await.unwrap().0;
+    socket.write_all(&HANDSHAKE_FAILURE).await.unwrap();
+    assert_has(&stage.no_job().await, "P-256, P-384 or Ed25519 key, not P-521");
 }
 
 #[tokio::test]
