@@ -179,6 +179,14 @@ pub struct Share {
 }
 
 impl Share {
+    /// The bits in which its version differs from its job's.
+    pub fn rolled_bits(&self) -> u32 {
+        match &*self.job.template {
+            Template::Coinbase(job) => job.version ^ field(&self.solved, 0),
+            Template::Decred { .. } | Template::TrueChain { .. } => 0,
+        }
+    }
+
     pub fn solves_block(&self) -> bool {
         self.job.block.is_some_and(|block| self.digest.score(0) <= block)
     }

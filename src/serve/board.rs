@@ -25,7 +25,7 @@ const MOST_ROUNDS: usize = 32;
 const SUPERSEDED: Duration = Duration::from_secs(90);
 /// For this long after a job is void, its shares are still taken: the rig could not have known, and they prove
 /// its rate as well as any.
-const LATE: Duration = Duration::from_secs(10);
+pub const LATE: Duration = Duration::from_secs(10);
 /// How far a rig may roll a job's time ahead of the clock: within the narrowest window of any known pool, yiimp's.
 const MOST_ROLLED_SECONDS: u64 = 25 * 60;
 

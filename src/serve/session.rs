@@ -19,9 +19,8 @@ use super::{
 use crate::{
     algo::Digest,
     pool::{
-        Job, Share, Template,
+        Job, Share,
         allowance::Allowance,
-        field,
         wire::{self, Message, audit, stratum::Dialect},
     },
     snapshot::{RigStatus, Standing},
@@ -215,7 +214,8 @@ impl Session {
             extranonce.resize(job.template.extranonce_bytes(), 0);
             let (finder, weight) = (*number as usize, job.targets.probability().recip());
             let share = Share { job, extranonce, solved, digest, finder, weight };
-            let wanted = self.board.latest().is_some_and(|latest| wanted_upstream(&share, &latest.job));
+            // If a new difficulty or version mask has overtaken it, the link counts it as stale.
+            let wanted = share.solves_block() || share.job.targets.met_by(&share.digest);
             if wanted && !self.server.forward(share) { Err(Rejection::Duplicate) } else { Ok(()) }
         });
         rig.count(&verdict);
@@ -242,7 +242,7 @@ impl Session {
             self.out += &audit::hello();
         }
         let announced = match &mut self.stratum {
-            Some(stratum) => stratum.announce(&mut self.out, offer, self.board.epoch, retarget),
+            Some(stratum) => stratum.announce(&mut self.out, offer, self.board.epoch, retarget, now),
             None => {
                 self.out += &truechain::notify(offer, rig.vardiff.chance());
                 Ok(())
@@ -299,16 +299,6 @@ struct Solution {
     extranonce: Vec<u8>,
     solved: Vec<u8>,
     digest: Digest,
-}
-
-/// Pools differ on whether a share is held against its job's terms or the `latest`, so it must meet both.
-fn wanted_upstream(share: &Share, latest: &Job) -> bool {
-    let rolled = match &*share.job.template {
-        Template::Coinbase(job) => field(&share.solved, 0) ^ job.version,
-        _ => 0,
-    };
-    let meets = |job: &Job| job.targets.met_by(&share.digest) && rolled & !job.version_mask == 0;
-    share.solves_block() || meets(&share.job) && meets(latest)
 }
 
 /// The line that tells a peer why it is hung up on.

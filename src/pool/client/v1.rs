@@ -13,7 +13,7 @@ use super::{
 use crate::{
     algo::{Algo, ROLLED_VERSIONS, Target, Targets},
     pool::{
-        Job, Share, Template, field,
+        Job, Share, Template,
         session::{Answer, Failure, Order, Report, Retry},
         wire::{
             self, Message, item,
@@ -273,8 +273,7 @@ impl V1 {
     fn submit(&mut self, ticket: u64, share: &Share, talk: &mut Talk) {
         let mask = self.mask.unwrap_or(0);
         // A new mask holds at once, so the pool would hash another version than we did.
-        if matches!(&*share.job.template, Template::Coinbase(job) if (job.version ^ field(&share.solved, 0)) & !mask != 0)
-        {
+        if share.rolled_bits() & !mask != 0 {
             return talk.report(Report::Answer { ticket, answer: Answer::Stale });
         }
         let params = Submit::of(self.dialect, &talk.pool.user, share, mask).params(self.dialect);

@@ -297,8 +297,10 @@ impl Connection {
             // A block that came second can still win the race, which a node is there to try.
             return open || self.protocol == Protocol::Node;
         }
+        // A new version mask holds at once, for every job.
+        let in_mask = self.open.back().is_some_and(|newest| share.rolled_bits() & !newest.version_mask == 0);
         let newest = self.open.back().filter(|_| !self.lenient);
-        open && newest.into_iter().chain([&share.job]).all(|job| job.targets.met_by(&share.digest))
+        open && in_mask && newest.into_iter().chain([&share.job]).all(|job| job.targets.met_by(&share.digest))
     }
 
     fn work_deadline(&self) -> Option<Instant> {

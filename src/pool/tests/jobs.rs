@@ -136,8 +136,11 @@ async fn versions_roll_within_the_mask_of_the_moment() {
     stage.outcome().await;
     peer.call("mining.set_version_mask", json!(["ff0000"])).await;
     assert_eq!(stage.job().await.version_mask, 0x00ff_0000);
-    stage.request(Request::Submit(rolled));
-    assert_eq!(stage.outcome().await, Outcome::Stale);
+    for _ in 0..20 {
+        stage.request(Request::Submit(rolled.clone()));
+        assert_eq!(stage.outcome().await, Outcome::Stale);
+    }
+    assert_eq!(stage.status().await.pools[0].disconnects, 0, "what was never sent was not refused");
 }
 
 #[tokio::test(start_paused = true)]

@@ -11,7 +11,12 @@ use crate::{
         self, Malformed, Message, item,
         stratum::{Dialect, Extranonce, Submit},
     },
-    serve::{board::Offer, limits::SLOTS_PER_STRANGER, rig::Rejection, split::Slot},
+    serve::{
+        board::{LATE, Offer},
+        limits::SLOTS_PER_STRANGER,
+        rig::Rejection,
+        split::Slot,
+    },
 };
 
 const OTHER: i32 = 20;
@@ -25,8 +30,10 @@ pub struct State {
     follows_extranonce: bool,
     /// The version bits that the rig would like to roll.
     wanted_mask: u32,
-    /// Those that it may roll, and those that it could before.
-    masks: [u32; 2],
+    /// Those that it may roll.
+    mask: u32,
+    /// Those that were taken from it, and until when a share may have crossed that news.
+    withdrawn: Option<(u32, Instant)>,
     /// The latest round sent, how often it was repeated, and the board's epoch then.
     round: u64,
     repeats: u32,
@@ -38,7 +45,7 @@ impl Session {
         let Message { id, params, .. } = message;
         let text = |index| item(params, index).as_str().unwrap_or_default();
         let result = match method {
-            "mining.submit" => return Ok(self.stratum_submit(message, now)),
+            "mining.submit" => return self.stratum_submit(message, now),
             "mining.configure" => self.configure(params),
             "mining.subscribe" => self.subscribe(text(0)).map_err(|reason| self.turn_away(id, OTHER, reason))?,
             "mining.authorize" => {
@@ -88,7 +95,7 @@ impl Session {
             let asked = asked.unwrap_or(u32::MAX);
             let granted = asked & offer.job.version_mask;
             if granted != 0 {
-                (state.wanted_mask, state.masks) = (asked, [granted; 2]);
+                (state.wanted_mask, state.mask, state.withdrawn) = (asked, granted, None);
                 result["version-rolling"] = true.into();
                 result["version-rolling.mask"] = wire::digits(granted).into();
             }
@@ -115,15 +122,17 @@ impl Session {
         target.inspect(|target| self.suggest(target.probability(), now)).is_some().into()
     }
 
-    fn stratum_submit(&mut self, Message { id, params, .. }: &Message, now: Instant) -> Handled {
+    fn stratum_submit(&mut self, Message { id, params, .. }: &Message, now: Instant) -> Result<Handled, HangUp> {
         let Some(state) = self.stratum.as_ref().filter(|_| self.is_mining()) else {
             self.reply(id, wire::refuse(id, UNAUTHORIZED, "unauthorized: subscribe and log in first"));
-            return Handled::Other;
+            return Ok(Handled::Other);
         };
-        let verdict = self.submit(self.solve(state, params, now), now);
+        let submit = Submit::parse(state.dialect, params).map_err(invalid);
+        let ignores_mask = submit.as_ref().is_ok_and(|submit| state.ignores_mask(submit, now));
+        let verdict = self.submit(submit.and_then(|submit| self.solve(state, &submit, now)), now);
         let Err(rejection) = verdict else {
             self.reply(id, wire::answer(id, true.into()));
-            return Handled::GoodShare;
+            return Ok(Handled::GoodShare);
         };
         let code = match rejection {
             Rejection::Invalid(_) => OTHER,
@@ -132,30 +141,35 @@ impl Session {
             Rejection::LowDifficulty => 23,
         };
         self.reply(id, wire::refuse(id, code, &rejection.to_string()));
-        Handled::Other
+        if ignores_mask {
+            // None of its work would ever count, but every miner asks for the mask when it connects.
+            return Err(self.dismiss("the version mask has changed; please reconnect".into()));
+        }
+        Ok(Handled::Other)
     }
 
-    fn solve(&self, state: &State, params: &[Value], now: Instant) -> Result<Solution, Rejection> {
-        let invalid = |Malformed(what)| Rejection::Invalid(what);
-        let submit = Submit::parse(state.dialect, params).map_err(invalid)?;
+    fn solve(&self, state: &State, submit: &Submit, now: Instant) -> Result<Solution, Rejection> {
         let offer = self.board.find(now, |round| round.is_called(&submit.job)).ok_or(Rejection::Stale)?;
         let range = state.range.as_ref().and_then(|(slot, _)| offer.extranonce(slot.number)).ok_or(Rejection::Stale)?;
         if !offer.round.allows_time(submit.time, now) {
             return Err(Rejection::Invalid("ntime out of range".into()));
         }
-        // A share may have crossed a change of mask.
-        let [present, earlier] = state.masks;
-        let mask = if submit.version_bits.is_some_and(|bits| bits & !present != 0) { earlier } else { present };
+        let crossed = submit.version_bits.is_some_and(|bits| bits & !state.mask != 0);
+        let mask = if crossed { state.honoured_mask(now) } else { state.mask };
         let (extranonce, solved) = submit.solve(state.dialect, &offer.round.template, &range, mask).map_err(invalid)?;
         let digest = offer.job.algo.hash(&solved, None);
         Ok(Solution { job: offer.job.clone(), extranonce, solved, digest })
     }
 }
 
+fn invalid(Malformed(what): Malformed) -> Rejection {
+    Rejection::Invalid(what)
+}
+
 impl State {
     pub fn new(dialect: Dialect) -> Self {
-        let (range, follows_extranonce, wanted_mask, masks, round, repeats, epoch) = Default::default();
-        Self { dialect, range, follows_extranonce, wanted_mask, masks, round, repeats, epoch }
+        let (range, follows_extranonce, wanted_mask, mask, withdrawn, round, repeats, epoch) = Default::default();
+        Self { dialect, range, follows_extranonce, wanted_mask, mask, withdrawn, round, repeats, epoch }
     }
 
     pub fn is_subscribed(&self) -> bool {
@@ -163,7 +177,18 @@ impl State {
     }
 
     pub fn mask(&self) -> u32 {
-        self.masks[0]
+        self.mask
+    }
+
+    /// The mask, with the bits that it had a moment ago.
+    fn honoured_mask(&self, now: Instant) -> u32 {
+        self.mask | self.withdrawn.filter(|(_, until)| now < *until).map_or(0, |(bits, _)| bits)
+    }
+
+    /// Whether the rig still rolls bits that it was told long enough ago to leave alone.
+    fn ignores_mask(&self, submit: &Submit, now: Instant) -> bool {
+        let rolled = submit.version_bits.unwrap_or(0) & !self.honoured_mask(now);
+        self.withdrawn.is_some_and(|(bits, _)| rolled & bits != 0)
     }
 
     /// Writes a job, after whatever has changed with it. `chance` is the rig's new difficulty, if it has one.
@@ -173,11 +198,13 @@ impl State {
         offer: &Offer,
         epoch: u64,
         chance: Option<f64>,
+        now: Instant,
     ) -> Result<(), &'static str> {
         self.announce_extranonce(out, offer)?;
         let mask = self.wanted_mask & offer.job.version_mask;
-        if mask != self.mask() {
-            self.masks = [mask, self.mask()];
+        if mask != self.mask {
+            let earlier = self.mask | self.withdrawn.map_or(0, |(bits, _)| bits);
+            (self.mask, self.withdrawn) = (mask, Some((earlier & !mask, now + LATE)));
             *out += &wire::notification("mining.set_version_mask", json!([wire::digits(mask)]));
         }
         if let Some(chance) = chance {

@@ -8,7 +8,7 @@ use crate::{
     algo::{Algo, Candidate, Target, Targets},
     config::Secret,
     pool::{
-        Request,
+        Request, Template, field,
         wire::stratum::{Extranonce, Notify, Submit, VERSION_MASK},
     },
     serve::{practice, split::Unsplittable},
@@ -238,14 +238,16 @@ fn a_host_without_the_password_holds_few_of_the_slots() {
 }
 
 #[test]
-fn only_blocks_and_shares_that_meet_the_upstreams_latest_target_go_up() {
+fn only_blocks_and_shares_that_meet_their_jobs_upstream_target_go_to_the_link() {
     let mut farm = Farm::new(bitcoin_job(&[], 4));
     let mut miner = farm.join("a");
     let [weak, strong] = [CHANCE / 2.0..CHANCE, 0.0..CHANCE / 2.0].map(|lucks| miner.mine(lucks, 0, |_| ()));
     let targets = Targets::single(Target::from_probability(CHANCE / 2.0));
     farm.post(Job { targets, clean: false, ..bitcoin_job(&[], 4) }, [&mut miner]);
     assert_eq!([miner.submit(&weak), miner.submit(&strong)], [true, true]);
-    assert_eq!(farm.forwarded().len(), 1);
+    assert_eq!(farm.forwarded().len(), 2, "the link counts the one that was overtaken");
+    let only_for_the_server = miner.mine(CHANCE / 2.0..CHANCE, 0, |_| ());
+    assert!(miner.submit(&only_for_the_server) == true && farm.forwarded().is_empty());
 
     farm.post(Job { targets, block: Some(Target::from_probability(CHANCE)), ..bitcoin_job(&[], 4) }, [&mut miner]);
     let block = miner.mine(CHANCE / 2.0..CHANCE, 0, |_| ());
@@ -359,7 +361,25 @@ fn version_rolling_follows_what_the_upstream_grants() {
     farm.post(Job { version_mask: 0x00ff_e000, clean: false, ..bitcoin_job(&[], 4) }, [&mut miner]);
     assert_eq!(miner.last("mining.set_version_mask").unwrap().params, ["00ff0000"]);
     assert_eq!(miner.submit(&crossing), true);
-    assert!(matches!(&farm.forwarded()[..], [share] if field(&share.solved, 0) == 0x3001_0000));
+    let versions: Vec<_> = farm.forwarded().iter().map(|share| field(&share.solved, 0)).collect();
+    assert_eq!(versions, [0x3001_0000, 0x3000_0000], "the link counts the one that was overtaken");
+}
+
+#[test]
+fn a_rig_that_goes_on_rolling_withdrawn_bits_is_refused_and_must_reconnect() {
+    let mut farm = Farm::new(bitcoin_job(&[], 4));
+    let mut miner = farm.connect();
+    miner.call("mining.configure", json!([["version-rolling"], {}]));
+    let mut miner = miner.log_in("a");
+    farm.post(Job { version_mask: 0, ..bitcoin_job(&[], 4) }, [&mut miner]);
+    let [brief, late] = [(); 2].map(|()| miner.mine(0.0..CHANCE, VERSION_MASK, |header| header[1] ^= 0x20));
+    assert_eq!(miner.submit(&brief), true);
+    miner.now += Duration::from_secs(10);
+    assert_eq!(miner.submit_new(), true);
+    let hang_up = miner.say(&wire::call(7, "mining.submit", late));
+    assert_eq!(hang_up, Err(HangUp("the version mask has changed; please reconnect".into())));
+    assert!(miner.heard.iter().any(|message| message.error[1] == "the version bits are outside the mask"));
+    assert_eq!(farm.forwarded().len(), 2);
 }
 
 #[test]
