@@ -177,6 +177,13 @@ pub struct JobStatus {
     pub extranonce: String,
 }
 
+impl JobStatus {
+    /// The part of the pool's shares that the local difficulty keeps from being sent.
+    pub fn withheld(&self) -> Option<f64> {
+        self.local_difficulty.map(|local| (1.0 - self.difficulty / local).max(0.0))
+    }
+}
+
 /// Completed hashes over three windows, since the latest change of algorithm.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rates {
@@ -192,7 +199,7 @@ pub struct Trust {
     pub reported: Option<Hashrate>,
     /// What the near misses that the CPU confirmed prove.
     pub verified: Option<Estimate>,
-    /// What the shares that the pool accepted prove.
+    /// What the pool credits for the shares that it accepted, at its own difficulty.
     pub accepted: Option<Estimate>,
 }
 
@@ -204,6 +211,9 @@ pub struct Estimate {
     pub gap: f64,
     /// The gap that luck alone stays within 99.7% of the time (three standard deviations).
     pub band: f64,
+    /// The part of the reported rate that the pool cannot credit because of the local difficulty. The gap includes it.
+    #[serde(default)]
+    pub withheld: f64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

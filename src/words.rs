@@ -110,6 +110,8 @@ pub enum Luck {
     TooEarly,
     Within,
     Below,
+    /// Below, and mostly because the miner holds shares back.
+    Capped,
     Above,
 }
 
@@ -117,6 +119,7 @@ impl Luck {
     pub fn of(estimate: &Estimate) -> Self {
         match estimate.gap {
             _ if !(0.0..1.0).contains(&estimate.band) || !estimate.gap.is_finite() => Self::TooEarly,
+            gap if gap < -estimate.band && estimate.withheld > -gap / 2.0 => Self::Capped,
             gap if gap < -estimate.band => Self::Below,
             gap if gap > estimate.band => Self::Above,
             _ => Self::Within,
@@ -128,6 +131,7 @@ impl Luck {
             Self::TooEarly => "too early to tell",
             Self::Within => "within luck",
             Self::Below => "too low",
+            Self::Capped => "share cap",
             Self::Above => "above luck",
         }
     }
@@ -169,5 +173,7 @@ mod tests {
         assert_eq!(judged(-0.02, 0.04), "-2% ± 4%: within luck");
         assert_eq!(judged(-0.121, 0.012), "-12.1% ± 1.2%: too low");
         assert_eq!(judged(-1.0, 1.7), "too early to tell");
+        let capped = |withheld| verdict(&Estimate { gap: -0.5, band: 0.04, withheld, ..Estimate::default() });
+        assert_eq!([capped(0.45), capped(0.05)], ["-50% ± 4%: share cap", "-50% ± 4%: too low"]);
     }
 }

@@ -40,7 +40,7 @@ impl Engine {
         if batch.link == self.active.number {
             self.active.count(batch.finished, batch.hashes);
             self.active.near_misses.add(batch.confirmed, batch.expected);
-            self.active.accepted.add(0, batch.expected_shares);
+            self.active.expect_shares(batch);
             self.active.extranonce = std::mem::take(&mut batch.extranonce);
         }
         self.shares_found += batch.shares.len() as u64;
@@ -73,7 +73,7 @@ impl Engine {
         let (ShareCounts { accepted, rejected, .. }, device) = (self.shares, self.stations[share.finder].info.label());
         match outcome {
             Outcome::Accepted { latency } => {
-                self.active.accepted.add(u64::from(link == self.active.number), 0.0);
+                self.active.credit.sent.add(u64::from(link == self.active.number), 0.0);
                 let (algo, difficulty) = (share.job.algo, crate::words::number(difficulty));
                 let milliseconds = latency.as_millis();
                 info!(

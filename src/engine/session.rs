@@ -4,7 +4,10 @@ use std::{sync::Arc, time::Instant};
 
 use tokio::sync::mpsc;
 
-use super::meter::Luck;
+use super::{
+    Batch,
+    meter::{Credit, Luck},
+};
 use crate::{
     algo::{Target, Targets},
     config::{Network, Profile, Protocol},
@@ -18,6 +21,8 @@ use crate::{
 const MAX_SHARES_PER_SECOND: f64 = 50.0;
 /// The local target follows the rig's speed only when that has moved by this factor.
 const HYSTERESIS: f64 = 1.2;
+/// The least part of the hashing whose loss to the local target is worth a warning.
+const NOTABLE_LOSS: f64 = 0.01;
 
 /// Many pools drop a miner after this long without a share.
 const IDLE_SECONDS: f64 = 600.0;
@@ -38,12 +43,13 @@ pub struct Session {
     pub local_target: Option<Target>,
     pub extranonce: Vec<u8>,
     pub near_misses: Luck,
-    pub accepted: Luck,
+    pub credit: Credit,
     /// All devices' hashes together.
     pub hashes: Tally,
     /// The same since the link was last told the rate.
     unclaimed: Tally,
     warned_of_starving: bool,
+    warned_of_cap: bool,
 }
 
 /// Hashes since the end of a first launch.
@@ -62,7 +68,7 @@ impl Session {
                 }
             }
         });
-        let (status, extranonce, near_misses, accepted, hashes, unclaimed) = Default::default();
+        let (status, extranonce, near_misses, credit, hashes, unclaimed) = Default::default();
         let job = Err("connecting to the pool".into());
         Self {
             number,
@@ -75,10 +81,11 @@ impl Session {
             local_target: None,
             extranonce,
             near_misses,
-            accepted,
+            credit,
             hashes,
             unclaimed,
             warned_of_starving: false,
+            warned_of_cap: false,
         }
     }
 
@@ -102,10 +109,14 @@ impl Session {
         job.wanted().at_most(self.local_target.unwrap_or(Target::MAX))
     }
 
+    fn most_shares_per_second(&self) -> f64 {
+        self.status.max_shares_per_second.unwrap_or(MAX_SHARES_PER_SECOND)
+    }
+
     /// Keeps the share rate within the link's limit at this speed. True if the local target changed.
     pub fn pace(&mut self, hashes_per_second: f64) -> bool {
         let Some(job) = self.job() else { return false };
-        let affordable = self.status.max_shares_per_second.unwrap_or(MAX_SHARES_PER_SECOND) / hashes_per_second;
+        let affordable = self.most_shares_per_second() / hashes_per_second;
         let before = self.local_target;
         self.local_target = match before {
             _ if job.wanted().probability() <= affordable => None,
@@ -118,6 +129,24 @@ impl Session {
     pub fn count(&mut self, at: Instant, hashes: u64) {
         self.hashes.add(at, hashes);
         self.unclaimed.add(at, hashes);
+    }
+
+    /// Counts what the pool should credit for a launch, and says once if the local target costs some of that.
+    pub fn expect_shares(&mut self, batch: &Batch) {
+        let Some(job) = self.job() else { return self.credit.sent.add(0, batch.expected_shares) };
+        let wanted = self.local_target.map(|_| batch.hashes as f64 * job.wanted().probability());
+        self.credit.add(batch.finished, batch.hashes, batch.expected_shares, wanted);
+        if let Some(loss) = self.credit.lasting_loss().filter(|loss| *loss >= NOTABLE_LOSS)
+            && !std::mem::replace(&mut self.warned_of_cap, true)
+        {
+            let remedy = "; try a port with a higher difficulty, or `d=NUMBER` as the password";
+            tracing::warn!(
+                "a local difficulty keeps shares to {} a second, so {:.0}% of the hashing earns nothing{}",
+                self.most_shares_per_second(),
+                100.0 * loss,
+                if self.is_on_a_pool() { remedy } else { "" }
+            );
+        }
     }
 
     /// Tells the link the rate since it was last told, and which target would suit that.
@@ -136,9 +165,7 @@ impl Session {
         let settled = self.near_misses.found > 100 && hashes_per_second > 0.0;
         let Some(job) = self.job().filter(|_| settled) else { return };
         let seconds = (job.wanted().probability() * hashes_per_second).recip();
-        let on_a_pool =
-            self.profile.pools.get(self.status.current).is_some_and(|pool| pool.url.protocol == Protocol::Stratum);
-        if on_a_pool && seconds > IDLE_SECONDS && !std::mem::replace(&mut self.warned_of_starving, true) {
+        if self.is_on_a_pool() && seconds > IDLE_SECONDS && !std::mem::replace(&mut self.warned_of_starving, true) {
             tracing::warn!(
                 "at this difficulty a share takes about {}, and a pool may drop so quiet a miner; try a port with a \
                  lower difficulty, or `d=NUMBER` as the password",
@@ -147,9 +174,13 @@ impl Session {
         }
     }
 
+    fn is_on_a_pool(&self) -> bool {
+        self.profile.pools.get(self.status.current).is_some_and(|pool| pool.url.protocol == Protocol::Stratum)
+    }
+
     pub fn trust(&self, now: Instant) -> Trust {
         let reported = self.hashes.rate(now);
-        Trust { reported, verified: self.near_misses.estimate(reported), accepted: self.accepted.estimate(reported) }
+        Trust { reported, verified: self.near_misses.estimate(reported), accepted: self.credit.estimate(reported) }
     }
 }
 

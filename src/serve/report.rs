@@ -184,7 +184,7 @@ mod tests {
         let rig = |standing, rejected, gap| RigStatus {
             standing,
             shares: ShareCounts { accepted: 10, rejected, ..ShareCounts::default() },
-            proven: Some(Estimate { hashrate: Hashrate(1.0), gap, band: 0.1 }),
+            proven: Some(Estimate { hashrate: Hashrate(1.0), gap, band: 0.1, withheld: 0.0 }),
             ..RigStatus::default()
         };
         let rigs = [

@@ -83,7 +83,7 @@ pub fn total(rigs: impl Iterator<Item = (Option<Hashrate>, Option<Estimate>)>) -
 
 fn estimate(rate: f64, deviation: f64, claimed: Option<Hashrate>) -> Estimate {
     let gap = claimed.filter(|claimed| claimed.0 > 0.0).map_or(0.0, |claimed| rate / claimed.0 - 1.0);
-    Estimate { hashrate: Hashrate(rate), gap, band: 3.0 * deviation / rate }
+    Estimate { hashrate: Hashrate(rate), gap, band: 3.0 * deviation / rate, withheld: 0.0 }
 }
 
 #[cfg(test)]
@@ -102,7 +102,7 @@ mod tests {
             (0..4).for_each(|_| tally.share(250e3));
             tally.advance(start + Duration::from_secs(second));
         }
-        let Estimate { hashrate, gap, band } = tally.proven().unwrap();
+        let Estimate { hashrate, gap, band, .. } = tally.proven().unwrap();
         assert!((hashrate.0 - 1e6).abs() < 1.0 && (gap + 0.5).abs() < 1e-6);
         // Exponential weights count as twice their time constant: 4 * 240 shares.
         assert!((band - 3.0 / 960f64.sqrt()).abs() < 1e-3, "{band}");
@@ -110,7 +110,7 @@ mod tests {
 
     #[test]
     fn rigs_without_a_claim_add_to_the_rate_and_not_to_the_gap() {
-        let proven = Some(Estimate { hashrate: Hashrate(100.0), gap: 0.0, band: 0.3 });
+        let proven = Some(Estimate { hashrate: Hashrate(100.0), band: 0.3, ..Estimate::default() });
         let (claiming, other) = ((Some(Hashrate(200.0)), proven), (None, proven));
         let all = total([claiming, other, other, other].into_iter()).unwrap();
         assert_eq!((all.hashrate, all.gap), (Hashrate(400.0), -0.5));

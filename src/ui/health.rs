@@ -170,8 +170,13 @@ fn poor_yield(snapshot: &Snapshot) -> Option<String> {
         let count = format!("the pool rejected {rejected} of {} shares", accepted.saturating_add(rejected));
         return Some(status::explained(&count, reason));
     }
-    let credited = snapshot.trust.accepted.filter(|estimate| Luck::of(estimate) == Luck::Below)?;
-    Some(format!("the pool credits {:.0}% less than the devices report, beyond luck", -100.0 * credited.gap))
+    let credited = snapshot.trust.accepted?;
+    let cause = match Luck::of(&credited) {
+        Luck::Below => "than the devices report, beyond luck",
+        Luck::Capped => "(share cap); raise its difficulty",
+        _ => return None,
+    };
+    Some(format!("the pool credits {:.0}% less {cause}", -100.0 * credited.gap))
 }
 
 fn pool_trouble(snapshot: &Snapshot) -> Option<(Tone, String)> {

@@ -69,6 +69,9 @@ fn pool(snapshot: &Snapshot) -> Option<String> {
     parts.extend(pool.latency_ms.map(words::latency));
     if let Some(job) = &snapshot.job {
         parts.push(format!("difficulty {}, job {} old", number(job.difficulty), duration(job.age_seconds)));
+        parts.extend(job.local_difficulty.zip(job.withheld()).map(|(local, withheld)| {
+            format!("local difficulty {} (holds back {:.0}% of the shares)", number(local), 100.0 * withheld)
+        }));
         parts.extend(job.seconds_per_share.map(|seconds| format!("a share every {}", duration(seconds))));
     }
     parts.extend(profile.best_share.map(|best| format!("best share {}", number(best))));

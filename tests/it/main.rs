@@ -2,6 +2,7 @@
 
 mod ccminer;
 mod config;
+mod credit;
 mod devices;
 mod harness;
 mod interop;

@@ -24,7 +24,7 @@ fn time(second: u32) -> Timestamp {
 }
 
 fn estimate(reported: f64, gap: f64, band: f64) -> Option<Estimate> {
-    Some(Estimate { hashrate: Hashrate(reported * (1.0 + gap)), gap, band })
+    Some(Estimate { hashrate: Hashrate(reported * (1.0 + gap)), gap, band, withheld: 0.0 })
 }
 
 fn rates(rate: f64) -> Rates {

@@ -74,7 +74,7 @@ fn rigs(snapshot: &Snapshot) -> &[RigStatus] {
 }
 
 /// One end of a Stratum connection, played line by line.
-struct Peer(BufReader<TcpStream>);
+pub struct Peer(BufReader<TcpStream>);
 
 impl Peer {
     fn new(stream: TcpStream) -> Self {
@@ -82,7 +82,7 @@ impl Peer {
         Self(BufReader::new(stream))
     }
 
-    fn send(&mut self, text: &str) {
+    pub fn send(&mut self, text: &str) {
         self.0.get_mut().write_all(text.as_bytes()).unwrap();
     }
 
@@ -91,7 +91,7 @@ impl Peer {
         messages.find(wanted).expect("the connection was closed")
     }
 
-    fn next_call(&mut self, method: &str) -> Message {
+    pub fn next_call(&mut self, method: &str) -> Message {
         self.next(|message| message.method.as_deref() == Some(method))
     }
 
@@ -213,7 +213,7 @@ fn a_pause_sends_rigs_away_until_it_ends_and_a_stop_is_clean() {
 }
 
 /// Plays a pool for the first connection to `listener`, up to the login.
-fn pool(listener: &TcpListener, extranonce_bytes: usize) -> Peer {
+pub fn pool(listener: &TcpListener, extranonce_bytes: usize) -> Peer {
     let mut pool = Peer::new(listener.accept().unwrap().0);
     for (method, result) in
         [("mining.subscribe", json!([[], "01020304", extranonce_bytes])), ("mining.authorize", json!(true))]
@@ -224,7 +224,7 @@ fn pool(listener: &TcpListener, extranonce_bytes: usize) -> Peer {
     pool
 }
 
-fn notify(number: u32, coinbase_bytes: usize) -> String {
+pub fn notify(number: u32, coinbase_bytes: usize) -> String {
     let (id, coinbase) = (wire::digits(number), "00".repeat(coinbase_bytes));
     wire::notification(
         "mining.notify",

@@ -1,0 +1,35 @@
+//! What a miner says that its pool credits, through the built binary on the CPU.
+
+use std::net::TcpListener;
+
+use hashdeck::pool::wire;
+use serde_json::json;
+
+use crate::{
+    harness::Home,
+    miner::Miner,
+    serve::{notify, pool},
+};
+
+#[test]
+fn a_difficulty_that_is_far_too_low_shows_what_the_share_cap_costs_until_it_rises() {
+    let (home, listener) = (Home::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let miner = Miner::start(&mut home.hashdeck(&format!("-a x11 -o {} -u me -d cpu", listener.local_addr().unwrap())));
+    let mut pool = pool(&listener, 4);
+    let set_difficulty = |difficulty: f64| wire::notification("mining.set_difficulty", json!([difficulty]));
+    // Every hash is a share, so each that is accepted is worth one.
+    pool.send(&(set_difficulty(1e-12) + &notify(0, 0)));
+    while !miner.process.output().contains("at the pool") {
+        let id = pool.next_call("mining.submit").id;
+        pool.send(&wire::answer(&id, true.into()));
+    }
+    let snapshot = miner.snapshot();
+    let [credited, reported] = [snapshot.trust.accepted.unwrap().hashrate, snapshot.trust.reported.unwrap()];
+    assert!(credited.0 < 250.0 && credited.0 < reported.0 / 2.0, "{snapshot:#?}");
+    let output = miner.process.output();
+    assert!(output.contains(", local difficulty ") && output.contains(": share cap)"), "{output}");
+    assert_eq!(output.matches("% of the hashing earns nothing").count(), 1, "{output}");
+
+    pool.send(&(set_difficulty(1.0) + &notify(1, 0)));
+    miner.until(|snapshot| snapshot.trust.accepted.is_some_and(|estimate| estimate.gap > -0.5));
+}
