@@ -25,11 +25,12 @@ struct TrueHashJob {
     u64 header[4];
 };
 
-// Twelve masks say which diagonals each of a word's 32 rows takes. The matrices' pairs of masks fill
-// the 32 banks exactly, so lanes on different matrices never conflict. All of it is 48 KiB.
-constexpr int MASK_PAIRS = 6;
+// Nine masks say which terms each of a word's 32 rows takes. They are listed word after word, and
+// loaded two at a time. The matrices' couples fill the 32 banks exactly, so lanes on different
+// matrices never conflict. All of it is 36 KiB.
+constexpr int WORD_MASKS = 9;
 struct Masks {
-    uint2 pairs[WORDS][MASK_PAIRS][MATRICES];
+    uint2 couples[WORDS * WORD_MASKS / 2][MATRICES];
 };
 
 // Transposes each half of the state as 32 x 32 bits, by swapping ever smaller squares. That leads
@@ -87,40 +88,57 @@ DEVICE uint2 top_words(State &w) {
     return make_uint2(swap_bytes(low(lanes[0])), swap_bytes(low(lanes[2])));
 }
 
-// sum ^ (mask & term)
-DEVICE u32 add_masked(u32 sum, u32 mask, u32 term) {
+// a ^ b. Written as that, it is scheduled so that the round runs out of registers.
+DEVICE u32 sum(u32 a, u32 b) { return xor3(a, b, 0u); }
+
+// total ^ (mask & term)
+DEVICE u32 add_masked(u32 total, u32 mask, u32 term) {
     using namespace inputs;
-    return gate<A ^ (B & C)>(sum, mask, term);
+    return gate<A ^ (B & C)>(total, mask, term);
 }
 
-// One word of a product; e[d] is the state along diagonal d. Diagonals that no row has together
-// share a branch, which lets twelve masks steer all twenty: loading masks is what bounds the kernel.
-DEVICE u32 product_word(const u32 *e, const u32 (&m)[2 * MASK_PAIRS]) {
+// One word of a product. Seen from a row's own column, run[d] is the sum of the state's bits d to
+// d + 3, and pair[d] that of bits d and d + 4.
+//
+// Every row is a sum of runs, so 17 terms do for the 20 diagonals. Terms that no row has together
+// share a branch. A search over such terms and trees found this one, and none with fewer masks.
+DEVICE u32 product_word(const u32 *run, const u32 *pair, const u32 (&m)[WORD_MASKS]) {
     const auto pick = [&](int mask, u32 set, u32 clear) { return select_bits(m[mask], set, clear); };
-    u32 y = m[0] & pick(9, pick(6, e[7], e[5]), e[0]);
-    y = add_masked(y, m[1], pick(9, add_masked(e[-7], m[10], e[-11]), pick(10, e[-9], e[-2])));
-    y = add_masked(y, m[2], pick(7, e[-6], pick(11, e[-1], e[4])));
-    y = add_masked(y, m[3], pick(10, e[3], e[-4]));
-    y = add_masked(y, m[4], pick(7, pick(11, e[6], e[-12]), e[1]));
-    y = add_masked(y, m[5], pick(8, pick(11, e[-3], e[-8]), e[2]));
-    return add_masked(y, m[6], pick(8, e[-5], e[-10]));
+    u32 y = m[0] & pick(6, run[-4], pick(7, pair[0], pair[-9]));
+    y = add_masked(y, m[1], run[-3]);
+    y = add_masked(y, m[2], pick(7, run[-2], pair[-6]));
+    y = add_masked(y, m[3], pick(8, pick(7, run[-1], pair[-12]), pair[-5]));
+    y = add_masked(y, m[4], pick(8, pick(2, pick(6, pair[-10], pair[2]), pair[1]), pair[-8]));
+    return add_masked(y, m[5], pick(6, pair[-7], pick(8, pair[-1], pick(1, pair[-11], pair[3]))));
+}
+
+// Past either end the words go on one bit further; the zeros shifted in drop the columns that do not exist.
+DEVICE u32 extended(const u32 *words, int j) {
+    return j < 0 ? words[j + WORDS] << 1 : j < WORDS ? words[j] : words[j - WORDS] >> 1;
 }
 
 DEVICE void multiply(State &w, const Masks &masks, u32 matrix) {
-    // Past either end the words go on one bit further; the zeros shifted in drop the columns that do not exist.
-    u32 extended[BEFORE + WORDS + AFTER];
+    u32 runs[BEFORE + WORDS], pairs[BEFORE + WORDS + AFTER];
+    u32 *const run = runs + BEFORE, *const pair = pairs + BEFORE;
+#pragma unroll
+    for (int j = -4; j < WORDS; j++) pair[j] = sum(extended(w, j), extended(w, j + 4));
 #pragma unroll
     for (int j = -BEFORE; j < WORDS + AFTER; j++)
-        extended[BEFORE + j] = j < 0 ? w[j + WORDS] << 1 : j < WORDS ? w[j] : w[j - WORDS] >> 1;
+        if (j < -4 || j >= WORDS) pair[j] = extended(pair, j);
+    run[-4] = xor3(extended(w, -4), extended(w, -3), extended(w, -2)) ^ extended(w, -1);
+#pragma unroll
+    for (int j = -3; j < WORDS; j++) run[j] = sum(run[j - 1], pair[j - 1]);
+
 #pragma unroll
     for (int j = 0; j < WORDS; j++) {
-        u32 m[2 * MASK_PAIRS];
+        u32 m[WORD_MASKS];
 #pragma unroll
-        for (int p = 0; p < MASK_PAIRS; p++) {
-            const uint2 pair = masks.pairs[j][p][matrix];
-            m[2 * p] = pair.x, m[2 * p + 1] = pair.y;
+        for (int i = 0; i < WORD_MASKS; i++) {
+            const int n = j * WORD_MASKS + i;
+            const uint2 couple = masks.couples[n / 2][matrix];
+            m[i] = n % 2 == 0 ? couple.x : couple.y;
         }
-        w[j] = product_word(extended + BEFORE + j, m);
+        w[j] = product_word(run + j, pair + j, m);
     }
 }
 

@@ -11,18 +11,21 @@ use crate::algo::{
 const THREADS: u32 = 512;
 const WORDS: usize = ROWS / 32;
 
-/// For each of the masks of the kernel's `product_word`, in pairs: bit `c` is the mask's bit in a row with code `c`.
-const MASKS_BY_CODE: [[u32; 2]; 6] = [
-    [0xb1d2_d478, 0x6e2f_571e],
-    [0xdc7b_efbd, 0x99d9_b5c7],
-    [0x63a4_a8f0, 0x77de_7bef],
-    [0x8c25_0a03, 0x4592_0501],
-    [0xbbb6_2b0f, 0xa249_8200],
-    [0x8a92_a0c0, 0xeadb_aa3f],
+/// For each of the masks of the kernel's `product_word`: bit `c` is the mask's bit in a row with code `c`.
+const MASKS_BY_CODE: [u32; 9] = [
+    0x196f_5487,
+    0x03d6_3c08,
+    0x46bf_7d11,
+    0x85ee_5ae3,
+    0x74c5_8100,
+    0xaa99_a2c0,
+    0x254d_1607,
+    0x16ec_78f0,
+    0x6dd9_f0e0,
 ];
 
 /// The kernel's `Masks`.
-type Masks = [[[[u32; 2]; MATRICES]; MASKS_BY_CODE.len()]; WORDS];
+type Masks = [[[u32; 2]; MATRICES]; WORDS * MASKS_BY_CODE.len() / 2];
 
 pub fn plan(limits: Limits) -> Plan {
     let (module, entry) = if limits.is_pascal() {
@@ -41,15 +44,16 @@ fn job(work: &Work) -> Vec<u32> {
 
 fn masks(work: &Work) -> Vec<u8> {
     let table = work.table.as_ref().unwrap_or_else(|| Table::epoch0());
-    let mut masks: Masks = bytemuck::Zeroable::zeroed();
-    for (word, pairs) in masks.iter_mut().enumerate() {
+    let mut masks: Masks = array::from_fn(|_| Default::default());
+    for word in 0..WORDS {
         for matrix in 0..MATRICES {
             let codes: [u8; 32] = array::from_fn(|bit| plain_code(table.codes(matrix), WORDS * bit + word));
-            let mask = |by_code: u32| codes.iter().rfold(0, |mask, code| mask << 1 | by_code >> code & 1);
-            pairs.iter_mut().zip(MASKS_BY_CODE).for_each(|(pair, by_code)| pair[matrix] = by_code.map(mask));
+            for (by_code, n) in MASKS_BY_CODE.into_iter().zip(word * MASKS_BY_CODE.len()..) {
+                masks[n / 2][matrix][n % 2] = codes.iter().rfold(0, |mask, code| mask << 1 | by_code >> code & 1);
+            }
         }
     }
-    bytemuck::bytes_of(&masks).to_vec()
+    bytemuck::cast_slice(&masks).to_vec()
 }
 
 /// A row whose columns all fall outside the matrix takes the main diagonal instead. The kernel has no
