@@ -210,7 +210,7 @@ def jobs(binary: str) -> None:
 
 def steady(binary: str) -> None:
     """Mining on the practice pool, which changes its job seldom."""
-    for algo in ("decred", "x11"):
+    for algo in ALGOS:
         with Miner(binary, f"--practice -a {algo}") as miner:
             wait_for(lambda: miner.logged("began the new job"))
             time.sleep(1)
@@ -220,13 +220,14 @@ def steady(binary: str) -> None:
 
 def dashboard(binary: str) -> None:
     """The same with the dashboard, in tmux."""
-    with tempfile.TemporaryDirectory() as folder:
-        tmux = ["tmux", "-u", "-S", f"{folder}/socket"]
-        session = ["new", "-d", "-x160", "-y48", "-P", "-F#{pane_pid}"]
-        pid = int(subprocess.check_output([*tmux, *session, binary, "--practice", "-adecred"]))
-        time.sleep(2)
-        print(f"decred with the dashboard: {share_of_a_core(pid):.2%} of a core")
-        subprocess.run([*tmux, "send-keys", "q"], check=True)
+    for algo in ("decred", "x11", "truehash"):
+        with tempfile.TemporaryDirectory() as folder:
+            tmux = ["tmux", "-u", "-S", f"{folder}/socket"]
+            session = ["new", "-d", "-x160", "-y48", "-P", "-F#{pane_pid}"]
+            pid = int(subprocess.check_output([*tmux, *session, binary, "--practice", "-a", algo]))
+            time.sleep(2)
+            print(f"{algo} with the dashboard: {share_of_a_core(pid):.2%} of a core")
+            subprocess.run([*tmux, "send-keys", "q"], check=True)
 
 
 if __name__ == "__main__":
