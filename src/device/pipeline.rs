@@ -10,8 +10,8 @@ use std::{
 use super::{Fault, Launch, Scanned, Scanner, Shape, cuda::HIT_CAPACITY};
 use crate::algo::{Algo, Audit, Filter, Metahash, Work};
 
-/// A new job waits for two launches at most, and each launch wakes the host.
-const LAUNCH_TIME: Duration = Duration::from_millis(20);
+/// A new job waits for [`Launch::IN_FLIGHT`] launches at most. Shorter ones cost the host and the card more.
+const LAUNCH_TIME: Duration = Duration::from_millis(16);
 /// Small enough for the slowest CPU. A card grows out of it in a few launches.
 const FIRST_SIZE: u32 = 64;
 const MAX_GROWTH: f64 = 16.0;
@@ -204,7 +204,7 @@ mod tests {
             let candidates = winners.clone().take(HIT_CAPACITY).map(|nonce| Candidate { nonce, variant: 0 }).collect();
             let overflow = winners.count().saturating_sub(HIT_CAPACITY) as u32;
             let busy = Duration::from_secs_f64(1e-5 + f64::from(count) / self.nonces_per_second);
-            Ok(Scanned { candidates, overflow, busy, steps: Vec::new() })
+            Ok(Scanned { candidates, overflow, busy, ..Scanned::default() })
         }
     }
 
@@ -228,7 +228,7 @@ mod tests {
                 pipeline.pop().unwrap();
             }
             let seconds = f64::from(pipeline.size(Algo::Sha256d, 1)) / rate;
-            assert!((0.019..=0.020).contains(&seconds), "{rate}: {seconds}");
+            assert!((0.015..=0.016).contains(&seconds), "{rate}: {seconds}");
         }
     }
 

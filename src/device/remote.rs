@@ -6,7 +6,7 @@
 //! how a pause frees all of the card's memory.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     io::{self, BufRead, BufReader, BufWriter, ErrorKind, Write},
     process::{Child, ChildStdin, Command, Stdio},
     sync::Arc,
@@ -48,13 +48,14 @@ enum Call {
 #[derive(Serialize, Deserialize)]
 enum Answer {
     Loaded(Option<Shape>),
-    Scanned(Scanned),
+    /// One launch or more.
+    Scanned(Vec<Scanned>),
     Fault(Fault),
 }
 
 /// The miner's end.
 pub struct Remote {
-    /// Calls are buffered until one awaits an answer, so that a launch wakes its process once.
+    /// Calls are buffered until one awaits an answer, so that several launches wake the process once.
     process: Option<(Child, BufWriter<ChildStdin>)>,
     answers: Answers,
     work: Option<Arc<Work>>,
@@ -62,6 +63,8 @@ pub struct Remote {
     loading: Option<(Algo, Instant)>,
     opened: bool,
     unfinished: usize,
+    /// Results that came along with an earlier one.
+    arrived: VecDeque<Scanned>,
     uuid: String,
     options: Options,
     rehearsals: HashMap<Algo, JoinHandle<Result<(), Fault>>>,
@@ -79,9 +82,10 @@ impl Remote {
         };
         let complaints = BufReader::new(stderr).lines().map_while(Result::ok);
         thread::spawn(|| complaints.for_each(|line| tracing::warn!("a card's process says: {line}")));
-        let (work, loading, opened, unfinished, rehearsals) = Default::default();
+        let (work, loading, opened, unfinished, arrived, rehearsals) = Default::default();
         let (process, uuid) = (Some((child, BufWriter::new(stdin))), uuid.into());
-        let mut remote = Self { process, answers, work, loading, opened, unfinished, uuid, options, rehearsals };
+        let mut remote =
+            Self { process, answers, work, loading, opened, unfinished, arrived, uuid, options, rehearsals };
         remote.call(&Call::Open(options));
         Ok(remote)
     }
@@ -147,13 +151,13 @@ impl Scanner for Remote {
 
     fn finish(&mut self) -> Result<Scanned, Fault> {
         self.unfinished -= 1;
-        self.call(&Call::Finish);
-        let Answer::Scanned(scanned) =
-            self.answer(if self.options.patient { LOAD_PATIENCE } else { LAUNCH_PATIENCE })?
-        else {
-            unreachable!("answers come in order")
-        };
-        Ok(scanned)
+        if self.arrived.is_empty() {
+            self.call(&Call::Finish);
+            let patience = if self.options.patient { LOAD_PATIENCE } else { LAUNCH_PATIENCE };
+            let Answer::Scanned(several) = self.answer(patience)? else { unreachable!("answers come in order") };
+            self.arrived.extend(several);
+        }
+        Ok(self.arrived.pop_front().expect("an answer holds a launch"))
     }
 }
 
@@ -196,7 +200,7 @@ fn obey(options: Options, calls: impl Iterator<Item = Call>, out: &mut impl Writ
                 card.start(&Launch { work, first, count, filter })?;
                 continue;
             }
-            Call::Finish => Answer::Scanned(card.finish()?),
+            Call::Finish => Answer::Scanned(card.finish_several()?),
         };
         if send(out, &answer).and_then(|()| out.flush()).is_err() {
             break;

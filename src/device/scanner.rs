@@ -56,8 +56,8 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// One runs while the next waits, so that a card never waits for the host.
-    pub const IN_FLIGHT: usize = 2;
+    /// The host wakes when all but one are done, and replaces them while that one keeps the card busy.
+    pub const IN_FLIGHT: usize = 3;
 
     pub fn hashes(&self) -> u64 {
         u64::from(self.count) * u64::from(self.work.variants())
@@ -81,6 +81,8 @@ pub struct Scanned {
     pub overflow: u32,
     /// How long the device worked on it.
     pub busy: Duration,
+    /// How long it then worked on others, before it reported this one.
+    pub held: Duration,
     /// The time of each kernel.
     pub steps: Vec<(String, Duration)>,
 }

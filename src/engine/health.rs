@@ -3,7 +3,7 @@
 /// The shortfall of confirmed candidates that the sequential test looks for.
 const GAP: f64 = 0.1;
 /// A healthy device's evidence reaches `h` at most once in `e^h` launches. At 25 that is 7e10 launches, or
-/// 16,000 card-days. A card that misses a tenth of its results gets there in about two minutes.
+/// 13,000 card-days. A card that misses a tenth of its results gets there in about two minutes.
 const SHORTFALL: Thresholds = Thresholds { warn: 25.0, condemn: 50.0 };
 /// The share of wrong results that is forgiven in the long run.
 const TOLERATED: f64 = 0.01;

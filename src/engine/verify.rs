@@ -57,7 +57,7 @@ impl Purpose {
 
     /// `scanned` must be sorted.
     pub fn verify(self, finder: usize, launch: &Launch, mut scanned: Scanned) -> Batch {
-        let (finished, reported) = (Instant::now(), scanned.candidates.len() as u64);
+        let (finished, reported) = (Instant::now() - scanned.held, scanned.candidates.len() as u64);
         // A repeated candidate, or one from another range, would be a header counted twice.
         scanned.candidates.dedup();
         let covered = scanned.candidates.into_iter().filter(|&candidate| launch.covers(candidate));

@@ -4,7 +4,7 @@ use std::{
     collections::{HashMap, VecDeque},
     sync::Arc,
     thread::JoinHandle,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use super::{
@@ -99,6 +99,45 @@ impl Card {
         Ok(Some(shape))
     }
 
+    /// Sleeps until only the newest launch is left, or until a lone one is done. One waking thus serves several.
+    pub fn finish_several(&mut self) -> Result<Vec<Scanned>, Fault> {
+        self.finish_oldest(self.running.len().max(2) - 1)
+    }
+
+    fn finish_oldest(&mut self, count: usize) -> Result<Vec<Scanned>, Fault> {
+        let (slots, launches): (Vec<_>, Vec<_>) = self.running.drain(..count).unzip();
+        self.naps.expect(launches.iter());
+        let (mut finished, mut held) = (Vec::new(), Duration::ZERO);
+        // Once the last is done, so are the others.
+        for (slot, launch) in slots.iter().zip(&launches).rev() {
+            finished.insert(0, Scanned { held, ..self.collect(slot, launch)? });
+            held += finished[0].busy;
+        }
+        self.naps.learn(launches.iter().zip(finished.iter().map(|scanned| scanned.busy)), Instant::now());
+        self.idle.extend(slots);
+        Ok(finished)
+    }
+
+    fn collect(&mut self, slot: &Slot, launch: &Launch) -> Result<Scanned, Fault> {
+        let results = loop {
+            match slot.results.ready()? {
+                Some(results) => break results,
+                None => std::thread::sleep(self.naps.next(Instant::now())),
+            }
+        };
+        let hits = results.hits.iter().take(results.found as usize);
+        let candidates =
+            hits.map(|hit| Candidate { nonce: launch.first.wrapping_add(hit.offset.into()), variant: hit.variant });
+        let kernels = &self.programs[&flavour(&launch.work)].kernels;
+        Ok(Scanned {
+            candidates: candidates.collect(),
+            overflow: results.found.saturating_sub(HIT_CAPACITY as u32),
+            busy: slot.results.written.since(&slot.marks[0])?,
+            held: Duration::ZERO,
+            steps: if self.time_steps { slot.step_times(kernels)? } else { Vec::new() },
+        })
+    }
+
     /// Whether all of the plan's modules are compiled. Each gets a thread of its own.
     fn compile(&mut self, plan: &Plan) -> Result<bool, Fault> {
         for module in plan.steps.iter().map(|step| step.module) {
@@ -180,27 +219,7 @@ impl Scanner for Card {
     }
 
     fn finish(&mut self) -> Result<Scanned, Fault> {
-        let (slot, launch) = self.running.pop_front().expect("a launch was started");
-        self.naps.expect(&launch);
-        let results = loop {
-            match slot.results.ready()? {
-                Some(results) => break results,
-                None => std::thread::sleep(self.naps.next(Instant::now())),
-            }
-        };
-        let hits = results.hits.iter().take(results.found as usize);
-        let candidates =
-            hits.map(|hit| Candidate { nonce: launch.first.wrapping_add(hit.offset.into()), variant: hit.variant });
-        let kernels = &self.programs[&flavour(&launch.work)].kernels;
-        let scanned = Scanned {
-            candidates: candidates.collect(),
-            overflow: results.found.saturating_sub(HIT_CAPACITY as u32),
-            busy: slot.results.written.since(&slot.marks[0])?,
-            steps: if self.time_steps { slot.step_times(kernels)? } else { Vec::new() },
-        };
-        self.idle.push(slot);
-        self.naps.learn(&launch, scanned.busy, Instant::now());
-        Ok(scanned)
+        Ok(self.finish_oldest(1)?.remove(0))
     }
 }
 
@@ -230,7 +249,7 @@ impl Slot {
         Ok(self.marks[index].record()?)
     }
 
-    fn step_times(&self, kernels: &[Kernel]) -> Result<Vec<(String, std::time::Duration)>, Fault> {
+    fn step_times(&self, kernels: &[Kernel]) -> Result<Vec<(String, Duration)>, Fault> {
         let ends = self.marks[1..kernels.len()].iter().chain([&self.results.written]);
         let steps = kernels.iter().zip(&self.marks).zip(ends);
         steps.map(|((kernel, start), end)| Ok((kernel.step.entry.into(), end.since(start)?))).collect()

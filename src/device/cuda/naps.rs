@@ -15,7 +15,7 @@ const LONGEST: Duration = Duration::from_millis(2);
 #[derive(Default)]
 pub struct Naps {
     previous: Option<Previous>,
-    /// When the awaited launch should end, until the first nap is taken.
+    /// When the awaited launches should end, until the first nap is taken.
     due: Option<Instant>,
     /// When the latest nap was meant to end.
     alarm: Option<Instant>,
@@ -29,18 +29,24 @@ struct Previous {
     ended: Instant,
 }
 
-impl Naps {
-    /// Begins the wait for a launch.
-    pub fn expect(&mut self, launch: &Launch) {
+impl Previous {
+    /// A little less than the launch will take, or nothing if there is no telling.
+    fn forecast(&self, launch: &Launch) -> Duration {
         // A much smaller launch was mostly overhead, and would promise too long a wait.
-        let alike = |previous: &&Previous| previous.algo == launch.work.algo && launch.hashes() <= 2 * previous.hashes;
-        let due = |previous: &Previous| {
-            previous.ended + previous.busy.mul_f64(AIM * launch.hashes() as f64 / previous.hashes as f64)
-        };
-        (self.due, self.alarm, self.short) = (self.previous.as_ref().filter(alike).map(due), None, SHORTEST);
+        let alike = self.algo == launch.work.algo && launch.hashes() <= 2 * self.hashes;
+        if alike { self.busy.mul_f64(AIM * launch.hashes() as f64 / self.hashes as f64) } else { Duration::ZERO }
+    }
+}
+
+impl Naps {
+    /// Begins the wait for these launches.
+    pub fn expect<'a>(&mut self, launches: impl Iterator<Item = &'a Launch>) {
+        let due =
+            |previous: &Previous| previous.ended + launches.map(|launch| previous.forecast(launch)).sum::<Duration>();
+        (self.due, self.alarm, self.short) = (self.previous.as_ref().map(due), None, SHORTEST);
     }
 
-    /// The first nap lasts until the launch is due. The rest are short, and grow.
+    /// The first nap lasts until the launches are due. The rest are short, and grow.
     pub fn next(&mut self, now: Instant) -> Duration {
         let until_due = self.due.take().and_then(|due| due.checked_duration_since(now));
         self.short = until_due.map_or(self.short * 3 / 2, |first| first / 16).clamp(SHORTEST, LONGEST);
@@ -49,10 +55,13 @@ impl Naps {
         nap
     }
 
-    /// The launch's end counts from the alarm and not from the waking, or a late timer's delays would add up.
-    pub fn learn(&mut self, launch: &Launch, busy: Duration, now: Instant) {
+    /// Takes launches with their times, and keeps the longest, since the end of a header cuts some short.
+    pub fn learn<'a>(&mut self, finished: impl Iterator<Item = (&'a Launch, Duration)>, now: Instant) {
+        // Counted from the waking, a late timer's delays would add up.
         let ended = self.alarm.unwrap_or(now);
-        self.previous = Some(Previous { algo: launch.work.algo, hashes: launch.hashes(), busy, ended });
+        let longest = finished.max_by_key(|(_, busy)| *busy);
+        self.previous =
+            longest.map(|(launch, busy)| Previous { algo: launch.work.algo, hashes: launch.hashes(), busy, ended });
     }
 }
 
@@ -63,23 +72,34 @@ mod tests {
     use super::*;
     use crate::algo::{Filter, Work};
 
+    fn launch(count: u32) -> Launch {
+        Launch { work: Arc::new(Work::new(Algo::X11, vec![0; 80])), first: 0, count, filter: Filter([0; 2]) }
+    }
+
     #[test]
-    fn steady_launches_take_about_one_nap_each_and_are_never_seen_much_too_late() {
-        let work = Arc::new(Work::new(Algo::X11, vec![0; 80]));
-        let launch = Launch { work, first: 0, count: 1 << 20, filter: Filter([0; 2]) };
+    fn steady_launches_take_about_one_nap_a_pair_and_are_never_seen_much_too_late() {
+        let launch = launch(1 << 20);
         for overshoot in [50, 300, 1000, 4000].map(Duration::from_micros) {
-            let (mut naps, start, busy) = (Naps::default(), Instant::now(), Duration::from_millis(20));
+            let (mut naps, start, busy) = (Naps::default(), Instant::now(), Duration::from_millis(16));
             let (mut now, mut taken) = (start, 0);
-            for done in (1..=1000).map(|launches| start + busy * launches) {
-                naps.expect(&launch);
+            for done in (1..=1000).map(|pairs| start + 2 * busy * pairs) {
+                naps.expect([&launch; 2].into_iter());
                 while now < done {
                     now += naps.next(now) + overshoot;
                     taken += 1;
                 }
                 assert!(now - done <= LONGEST + overshoot, "{overshoot:?}: {:?}", now - done);
-                naps.learn(&launch, busy, now);
+                naps.learn([(&launch, busy); 2].into_iter(), now);
             }
-            assert!(taken < 1100, "{overshoot:?}: {taken}");
+            assert!(taken < 1150, "{overshoot:?}: {taken}");
         }
+    }
+
+    #[test]
+    fn a_launch_that_was_cut_short_does_not_spoil_the_next_forecast() {
+        let (mut naps, now) = (Naps::default(), Instant::now());
+        naps.learn([launch(1000), launch(10)].iter().zip([10, 1].map(Duration::from_millis)), now);
+        naps.expect([launch(1000), launch(1000)].iter());
+        assert_eq!(naps.next(now), Duration::from_micros(19_900));
     }
 }

@@ -44,15 +44,12 @@ fn job(work: &Work) -> Vec<u32> {
 
 fn masks(work: &Work) -> Vec<u8> {
     let table = work.table.as_ref().unwrap_or_else(|| Table::epoch0());
-    let mut masks: Masks = array::from_fn(|_| Default::default());
-    for word in 0..WORDS {
-        for matrix in 0..MATRICES {
-            let codes: [u8; 32] = array::from_fn(|bit| plain_code(table.codes(matrix), WORDS * bit + word));
-            for (by_code, n) in MASKS_BY_CODE.into_iter().zip(word * MASKS_BY_CODE.len()..) {
-                masks[n / 2][matrix][n % 2] = codes.iter().rfold(0, |mask, code| mask << 1 | by_code >> code & 1);
-            }
-        }
-    }
+    let mask = |matrix: usize, n: usize| {
+        let (word, by_code) = (n / MASKS_BY_CODE.len(), MASKS_BY_CODE[n % MASKS_BY_CODE.len()]);
+        let codes = (0..32).map(|bit| plain_code(table.codes(matrix), WORDS * bit + word));
+        codes.rfold(0, |mask, code| mask << 1 | by_code >> code & 1)
+    };
+    let masks: Masks = array::from_fn(|couple| array::from_fn(|matrix| [0, 1].map(|i| mask(matrix, 2 * couple + i))));
     bytemuck::cast_slice(&masks).to_vec()
 }
 
