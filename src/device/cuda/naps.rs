@@ -11,6 +11,8 @@ use crate::{algo::Algo, device::Launch};
 const AIM: f64 = 0.995;
 const SHORTEST: Duration = Duration::from_micros(30);
 const LONGEST: Duration = Duration::from_millis(2);
+/// More than a launch is sized to take. One that another program held up must not put the host to sleep for as long.
+const LONGEST_FORECAST: Duration = Duration::from_millis(25);
 
 #[derive(Default)]
 pub struct Naps {
@@ -34,7 +36,8 @@ impl Previous {
     fn forecast(&self, launch: &Launch) -> Duration {
         // A much smaller launch was mostly overhead, and would promise too long a wait.
         let alike = self.algo == launch.work.algo && launch.hashes() <= 2 * self.hashes;
-        if alike { self.busy.mul_f64(AIM * launch.hashes() as f64 / self.hashes as f64) } else { Duration::ZERO }
+        let scale = if alike { AIM * launch.hashes() as f64 / self.hashes as f64 } else { 0.0 };
+        self.busy.mul_f64(scale).min(LONGEST_FORECAST)
     }
 }
 
@@ -101,5 +104,13 @@ mod tests {
         naps.learn([launch(1000), launch(10)].iter().zip([10, 1].map(Duration::from_millis)), now);
         naps.expect([launch(1000), launch(1000)].iter());
         assert_eq!(naps.next(now), Duration::from_micros(19_900));
+    }
+
+    #[test]
+    fn a_stall_is_not_expected_to_repeat() {
+        let (mut naps, now) = (Naps::default(), Instant::now());
+        naps.learn([(&launch(1000), Duration::from_secs(6))].into_iter(), now);
+        naps.expect([launch(1000), launch(1000)].iter());
+        assert_eq!(naps.next(now), Duration::from_millis(50));
     }
 }
