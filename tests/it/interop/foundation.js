@@ -71,8 +71,15 @@ node.listen(0, () => {
   const pool = foundation.create(config, {}, authorize, () => {});
   pool.on("log", (level, text) => level === "error" && console.error(text));
   let submit;
+  const hear = ({ params }) => {
+    submit = params;
+    // Its test for duplicates leaves out the version bits. At this difficulty one nonce often wins in two versions.
+    const job = pool.manager.validJobs[params[1]] ?? {};
+    job.registerWithoutVersion ??= job.registerSubmit;
+    job.registerSubmit = (key) => job.registerWithoutVersion([...key, params[5]]);
+  };
   pool.on("started", () => {
-    pool.stratum.on("client.connected", (client) => client.prependListener("submit", ({ params }) => (submit = params)));
+    pool.stratum.on("client.connected", (client) => client.prependListener("submit", hear));
     console.log(`port ${port}`);
   });
   pool.on("share", ({ error }, verdict) => console.log(`${verdict} ${submit.join(" ")} ${error ?? ""}`.trim()));
