@@ -1,14 +1,16 @@
 #!/usr/bin/env python3
 """Times Autolykos2's changes of height on a real card, through the built binary and a loopback pool.
 
-Usage: benches/ergo_blocks.py PATH_TO_HASHDECK [blocks] [heights]
+Usage: benches/ergo_blocks.py PATH_TO_HASHDECK [blocks] [steady] [heights]
 """
 
 import hashlib
 import json
 import socket
+import statistics
 import sys
 import threading
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -107,6 +109,23 @@ def blocks(binary: str) -> None:
             print(f"height {height}: hashing after {wait} ms, {report(miner)}")
 
 
+def steady(binary: str) -> None:
+    """Four minutes of mining with a block every two, as the mean of the miner's four one-minute rates."""
+    pool, rates = Pool(1 << 27), []
+    with Miner(binary, pool.flags) as miner:
+        pool.mine(TODAY)
+        began = time.monotonic()
+        for block in (1, 2):
+            threading.Timer(120 * block, pool.mine, [TODAY + block]).start()
+        # Ten seconds in, so that each block's pause lies wholly within one minute.
+        for minute in range(1, 5):
+            time.sleep(began + 10 + 60 * minute - time.monotonic())
+            rates.append(round(miner.snapshot()["hashrate"]["one_minute"] / 1e6, 1))
+        waits = miner.logged(r"new job after ([\d.]+) ms")
+        print(f"a block every two minutes: {statistics.mean(rates):.1f} MH/s, of {rates}")
+        print(f"  hashing after {waits} ms, {report(miner)}")
+
+
 def heights(binary: str, hashes_a_share: int = 1 << 24) -> None:
     """200 changes among tiny tables: up, down, and across changes of size."""
     pool, height = Pool(hashes_a_share), FIRST_TINY + 98
@@ -121,6 +140,6 @@ def heights(binary: str, hashes_a_share: int = 1 << 24) -> None:
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    for benchmark in (blocks, heights):
+    for benchmark in (blocks, steady, heights):
         if benchmark.__name__ in sys.argv[2:] or len(sys.argv) == 2:
             benchmark(sys.argv[1])
