@@ -62,6 +62,7 @@ fn what_a_flag_displaces_or_cannot_do_draws_a_warning() {
         (TWO_POOLS, "-a x11 -o main.example:1 -u me", "the pools of rig.conf are not used"),
         (TWO_POOLS_JSON, "-o main.example:1 -u me", "the pools of rig.conf are not used"),
         (&night, "", "the schedule changes nothing"),
+        (&night, "", "to mine only then, add only = true"),
         (&two_coins, "-u NEW", "although they mine different algorithms"),
         ("", "-a x11 -o a.example:1 -u me --payout ADDRESS", "--payout is not used"),
         ("", "-a x11 -o a.example:1 -u me.own -w shed", "does not get the worker name shed"),

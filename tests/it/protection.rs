@@ -21,8 +21,17 @@ fn block(rig: &StandIn, name: &str) {
 
 #[test]
 fn a_card_on_which_nvml_blocks_stops_and_the_other_keeps_its_heat_guard() {
+    nvml_blocks_on_one_of_two_cards("");
+}
+
+#[test]
+fn with_a_limit_set_a_card_on_which_nvml_blocks_does_not_stop_the_other() {
+    nvml_blocks_on_one_of_two_cards("--max-temp 80");
+}
+
+fn nvml_blocks_on_one_of_two_cards(flags: &str) {
     let rig = StandIn::with_cards(2);
-    let miner = Miner::start(&mut rig.hashdeck("--practice -a decred"));
+    let miner = Miner::start(&mut rig.hashdeck(&format!("--practice -a decred {flags}")));
     miner.until(|snapshot| snapshot.devices.iter().all(|device| device.sensors.celsius.is_some()));
     block(&rig, "0.celsius");
     miner.until_states(&[NoSensor, Mining]);

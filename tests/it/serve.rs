@@ -55,6 +55,27 @@ fn a_rigs_block_reaches_the_node() {
 }
 
 #[test]
+fn a_burst_of_stale_answers_does_not_cost_the_farm_its_only_pool() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let farm = Farm::start(&format!("-a x11 -o {} -u me", listener.local_addr().unwrap()));
+    let mut pool = pool(&listener, 4);
+    pool.send(&(wire::notification("mining.set_difficulty", json!([1e-12])) + &notify(1, 0)));
+    let _rig = farm.rig(Algo::X11, "garage");
+    for share in 0..110 {
+        let id = pool.next_call("mining.submit").id;
+        pool.send(&if share < 100 { wire::answer(&id, true.into()) } else { wire::refuse(&id, 21, "stale") });
+    }
+    pool.send(&notify(2, 0));
+    loop {
+        let submit = pool.next_call("mining.submit");
+        if submit.params[1] == wire::digits(2) {
+            break;
+        }
+        pool.send(&wire::answer(&submit.id, true.into()));
+    }
+}
+
+#[test]
 fn a_rig_that_fails_an_audit_heads_the_list_and_is_kept_out() {
     let farm = Farm::start("--practice -a sha256d");
     let (mut good, mut bad) = (farm.connect(), farm.connect());

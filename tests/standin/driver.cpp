@@ -48,6 +48,7 @@ bool poisoned;             // Like a real fault, this lasts as long as the proce
 std::map<uint64_t, size_t> allocations;
 
 std::atomic<int> loaded_modules;
+std::atomic<int> stalled_compiles;  // The driver launches nothing in a process while it compiles there.
 
 size_t total_bytes(int device) { return control::number(device, "kibibytes", control::number(device, "mebibytes", 8192) << 10) << 10; }
 
@@ -81,7 +82,12 @@ void spoil(Results &results, const std::string &fault) {
         for (Hit &hit : results.hits) hit.offset ^= 1;
 }
 
+// There is no cache. `N.stalled_compiler` names a process whose compiles last for as long as it does so.
 int compile(Module *module, const char *ptx) {
+    std::ofstream(control::path(card, "compiles"), std::ios::app) << getpid() << '\n';
+    stalled_compiles++;
+    while (control::number(card, "stalled_compiler", 0) == getpid()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    stalled_compiles--;
     while (control::text(card, "fault") == "slow compiler") std::this_thread::sleep_for(std::chrono::milliseconds(20));
     return control::text(card, "fault") == "bad compiler" ? INVALID_PTX : (module->ptx = ptx, SUCCESS);
 }
@@ -179,6 +185,7 @@ int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, Function *, int, si
 int cuLaunchKernel(Function *function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned,
                    unsigned shared_bytes, void *, Argument **arguments, void *) {
     if (shared_bytes > function->shared_limit) return INVALID_VALUE;
+    while (stalled_compiles > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     const Argument &argument = *arguments[0];
     const bool builds_a_table = argument.scan.results == nullptr;
     const bool mining = !builds_a_table && argument.scan.count > SELF_TEST_NONCES;

@@ -60,15 +60,17 @@ async fn a_burst_of_stale_answers_is_mined_through_but_half_a_minute_of_them_is_
 
 #[tokio::test(start_paused = true)]
 async fn short_sessions_that_earn_are_followed_by_a_prompt_reconnect_to_the_same_pool() {
-    let (mut stage, start) = (Stage::new(&["a", "b"]), Instant::now());
-    for session in 0..20 {
-        let (mut peer, job) = stage.mining("a").await;
-        if session < 10 {
-            trade(&mut stage, &mut peer, &job, None).await;
+    for hosts in [&["a"][..], &["a", "b"]] {
+        let (mut stage, start) = (Stage::new(hosts), Instant::now());
+        for session in 0..20 {
+            let (mut peer, job) = stage.mining("a").await;
+            if session < 10 {
+                trade(&mut stage, &mut peer, &job, None).await;
+            }
+            sleep(8).await;
         }
-        sleep(8).await;
+        assert!(start.elapsed() < Duration::from_secs(170), "{:?}", start.elapsed());
     }
-    assert!(start.elapsed() < Duration::from_secs(170), "{:?}", start.elapsed());
 }
 
 #[tokio::test(start_paused = true)]

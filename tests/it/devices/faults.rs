@@ -142,6 +142,39 @@ fn a_card_mines_on_while_the_next_algorithm_compiles() {
 }
 
 #[test]
+fn a_long_compile_in_the_cards_own_process_is_no_hang() {
+    let sha256d = practice_profile(Algo::Sha256d);
+    // No cache keeps what a second process compiles; and in exclusive mode, that cannot even open the card.
+    let stalled = ["", "taken"].map(|fault| {
+        let (rig, miner) = mining(1, "");
+        let process = rig.notes("0.processes").remove(0);
+        rig.set("0.compiles", "").set("0.stalled_compiler", &process).set("0.fault", fault);
+        miner.command(Command::switch_all(sha256d));
+        poll(|| rig.notes("0.compiles").contains(&process).then_some(())).unwrap();
+        (miner.snapshot().uptime_seconds, rig, miner)
+    });
+    for (since, rig, miner) in stalled {
+        let meanwhile = miner.until(|snapshot| snapshot.uptime_seconds > since + 13.0);
+        assert_eq!((meanwhile.devices[0].faults, &meanwhile.notice), (0, &None), "{}", miner.process.output());
+        rig.set("0.stalled_compiler", 0);
+        miner.until(|snapshot| snapshot.active == sha256d && snapshot.devices[0].faults == 0);
+    }
+}
+
+#[test]
+fn identical_cards_wait_for_one_of_them_to_compile() {
+    let rig = StandIn::with_cards(3);
+    let set_faults = |fault| (0..3).for_each(|card| _ = rig.set(&format!("{card}.fault"), fault));
+    set_faults("slow compiler");
+    let miner = Miner::start(&mut rig.hashdeck("--practice -a decred"));
+    miner.until_states(&[Compiling; 3]);
+    let compiling = || (0..3).filter(|card| !rig.notes(&format!("{card}.compiles")).is_empty()).count();
+    assert_eq!(poll(|| Some(compiling()).filter(|cards| *cards > 0)), Some(1));
+    set_faults("");
+    miner.until_states(&[Mining; 3]);
+}
+
+#[test]
 fn mining_stays_where_it_was_if_the_next_algorithm_does_not_load() {
     let (rig, miner) = mining(1, "");
     rig.set("0.fault", "bad compiler");
