@@ -135,7 +135,8 @@ impl Engine {
             ),
             // The link has logged the pool's reason.
             Outcome::Rejected(_) => {}
-            Outcome::Stale => info!("stale: a share from {device} came after its job was void"),
+            Outcome::Stale(Some(words)) => info!("stale: a share from {device}: {words}"),
+            Outcome::Stale(None) => info!("stale: a share from {device} came after its job was void"),
             Outcome::Lost(why) => info!("lost: a share from {device}: {why}"),
         }
     }

@@ -237,11 +237,11 @@ impl Connection {
                 Outcome::Rejected(reason)
             }
             Answer::RoundedDifficulty => Outcome::Rejected("the pool states its difficulty rounded down".into()),
-            Answer::Stale => {
+            Answer::Stale(words) => {
                 if counts {
-                    health = self.tally.stale(algo, now);
+                    health = self.tally.stale(words.as_deref().unwrap_or("stale"), algo, now);
                 }
-                Outcome::Stale
+                Outcome::Stale(words)
             }
             Answer::Lost(reason) => Outcome::Lost(reason),
         };
@@ -265,7 +265,7 @@ impl Connection {
                 let share_id = self.shares.record(share.clone(), now);
                 self.send(ClientCommand::Submit { share_id, share });
             } else {
-                publisher.verdict(self.pool, share, Outcome::Stale);
+                publisher.verdict(self.pool, share, Outcome::Stale(None));
             }
         }
         match self.work_deadline() {

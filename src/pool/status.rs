@@ -99,8 +99,10 @@ impl Publisher {
                 status.latency_ms = Some(latency.as_secs_f64() * 1e3);
                 status.last_share = Some(jiff::Timestamp::now());
             }
-            Outcome::Rejected(reason) | Outcome::Lost(reason) => count_reason(&mut status.reasons, reason),
-            Outcome::Stale => {}
+            Outcome::Rejected(reason) | Outcome::Stale(Some(reason)) | Outcome::Lost(reason) => {
+                count_reason(&mut status.reasons, reason)
+            }
+            Outcome::Stale(None) => {}
         }
         if verdict.share.solves_block() {
             self.log_unpaid_block(pool, &verdict);
@@ -117,7 +119,8 @@ impl Publisher {
     fn log_unpaid_block(&mut self, pool: usize, Verdict { share, outcome }: &Verdict) {
         let fate = match outcome {
             Outcome::Accepted { .. } => return,
-            Outcome::Stale => "came too late".into(),
+            Outcome::Stale(None) => "came too late".into(),
+            Outcome::Stale(Some(reason)) => format!("came too late: {reason}"),
             Outcome::Rejected(reason) => format!("was rejected: {reason}"),
             Outcome::Lost(reason) => format!("counts as lost: {reason}"),
         };

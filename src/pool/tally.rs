@@ -56,12 +56,12 @@ impl Tally {
     }
 
     /// Counts a share that the pool called stale although its job was open.
-    pub fn stale(&mut self, algo: Algo, now: Instant) -> Result<(), Failure> {
+    pub fn stale(&mut self, reason: &str, algo: Algo, now: Instant) -> Result<(), Failure> {
         if now < *self.stale_since.get_or_insert(now) + STALE_BURST {
             self.unpaid += 1;
             return Ok(());
         }
-        self.refused("stale", algo)
+        self.refused(reason, algo)
     }
 
     pub fn refused(&mut self, reason: &str, algo: Algo) -> Result<(), Failure> {

@@ -74,7 +74,8 @@ pub enum Answer {
     Throttled(String),
     /// Rejected by a pool that holds shares against a difficulty of which it states only the whole part.
     RoundedDifficulty,
-    Stale,
+    /// With the words of the pool or node, unless the client knew it without them.
+    Stale(Option<String>),
     /// It could not be delivered.
     Lost(String),
 }

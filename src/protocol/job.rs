@@ -157,7 +157,7 @@ impl Verdict {
                 counts.blocks += u64::from(self.share.solves_block() && !is_fruit);
             }
             Outcome::Rejected(_) => counts.rejected += 1,
-            Outcome::Stale => counts.stale += 1,
+            Outcome::Stale(_) => counts.stale += 1,
             Outcome::Lost(_) => {
                 counts.lost += 1;
                 counts.lost_blocks += u64::from(self.share.solves_block());
@@ -173,8 +173,8 @@ pub enum Outcome {
         latency: Duration,
     },
     Rejected(String),
-    /// Its job was void, by our own count or the pool's word.
-    Stale,
+    /// Its job was void, by our own count or by the pool's word, which is then given.
+    Stale(Option<String>),
     /// Never sent, or never answered.
     Lost(String),
 }

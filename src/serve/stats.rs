@@ -93,7 +93,10 @@ impl FarmStats {
                 }
             }
             Outcome::Rejected(reason) => info!("The upstream rejected a share of {}: {reason}", self.finder(share)),
-            Outcome::Stale | Outcome::Lost(_) => {}
+            Outcome::Stale(Some(words)) => {
+                info!("The upstream called a share of {} stale: {words}", self.finder(share))
+            }
+            Outcome::Stale(None) | Outcome::Lost(_) => {}
         }
     }
 

@@ -200,7 +200,7 @@ pub struct PoolStatus {
     pub connected_since: Option<jiff::Timestamp>,
     pub last_share: Option<jiff::Timestamp>,
     pub shares: ShareCounts,
-    /// The commonest reasons for rejected and lost shares, with their counts.
+    /// The commonest reasons for rejected, stale and lost shares, with their counts.
     pub reasons: Vec<(String, u64)>,
 }
 

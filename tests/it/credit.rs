@@ -38,6 +38,21 @@ fn a_difficulty_that_is_far_too_low_shows_what_the_share_cap_costs_until_it_rise
 }
 
 #[test]
+fn a_share_that_the_pool_calls_stale_is_counted_and_named_in_the_pools_words() {
+    const WORDS: &str = "Job not found (=stale)";
+    let (home, listener) = (Home::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let miner = Miner::start(&mut home.hashdeck(&format!("-a x11 -o {} -u me -d cpu", listener.local_addr().unwrap())));
+    let mut pool = pool(&listener, 4);
+    pool.send(&(wire::notification("mining.set_difficulty", json!([1e-12])) + &notify(0, 0)));
+    let [stale, good] = [(); 2].map(|()| pool.next_call("mining.submit").id);
+    pool.send(&(wire::refuse(&stale, 21, WORDS) + &wire::answer(&good, true.into())));
+    let accepted = miner.process.line_with("accepted: ");
+    assert!(!accepted.contains(" 1/1 "), "{}", miner.process.output());
+    miner.process.line_with(&format!("stale: a share from CPU: {WORDS}"));
+    miner.until(|snapshot| snapshot.link.pools[0].reasons.contains(&(WORDS.into(), 1)));
+}
+
+#[test]
 fn a_pool_that_keeps_its_difficulty_low_is_asked_for_more_and_then_sent_more() {
     let (home, listener) = (Home::new(), TcpListener::bind("127.0.0.1:0").unwrap());
     let flags = format!("-a sha256d -o {} -u me -d cpu", listener.local_addr().unwrap());

@@ -71,13 +71,14 @@ async fn the_shares_in_hand_are_sent_and_counted_at_the_end() {
 #[tokio::test(start_paused = true)]
 async fn stale_shares_are_a_named_loss_and_not_bad_luck() {
     let rig = Rig::start(1, settings()).await;
+    let stale = Outcome::Stale(Some("Job not found".into()));
     for second in 0..15 {
-        let answer = if second % 5 < 2 { Outcome::Stale } else { Outcome::Accepted { latency: Default::default() } };
+        let answer = if second % 5 < 2 { stale.clone() } else { Outcome::Accepted { latency: Default::default() } };
         rig.world().answer = answer;
         rig.change(|world| _ = world.launch(0, 1e9, 1)).await;
     }
     assert_eq!(format::verdict(&rig.snapshot().trust.accepted.unwrap()), "-40% ± 77%: 40% unpaid");
-    assert_eq!((rig.logged("accepted: 9/15"), rig.logged("stale: ")), (1, 6));
+    assert_eq!((rig.logged("accepted: 9/15"), rig.logged(": Job not found")), (1, 6));
 }
 
 #[tokio::test(start_paused = true)]

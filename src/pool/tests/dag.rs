@@ -198,7 +198,7 @@ async fn work_pushed_under_a_shares_id_is_a_job_and_settles_nothing() {
     let next = stage.job().await;
     // A bare `false` means stale for an earlier header, and a refusal for the latest.
     peer.answer(&submit, false.into()).await;
-    assert_eq!(stage.outcome().await, Outcome::Stale);
+    assert_eq!(stage.outcome().await, Outcome::Stale(Some("no reason given".into())));
     submit_the_block(&stage, &next);
     peer.grant("eth_submitWork", false.into()).await;
     assert!(matches!(stage.outcome().await, Outcome::Rejected(_)));

@@ -35,7 +35,7 @@ async fn a_share_must_meet_both_its_jobs_difficulty_and_the_newest() {
 
     let nonce = |meets| (0..).find(|&nonce| (share(&easy_job, nonce).digest.difficulty() >= harder) == meets).unwrap();
     stage.submit(&easy_job, nonce(false));
-    assert_eq!(stage.outcome().await, Outcome::Stale);
+    assert_eq!(stage.outcome().await, Outcome::Stale(None));
     stage.submit(&easy_job, nonce(true));
     peer.grant("mining.submit", true.into()).await;
     assert!(is_accepted(stage.outcome().await));

@@ -67,7 +67,7 @@ async fn a_harder_target_for_the_same_job_holds_back_the_shares_that_miss_it() {
     peer.call("mining.notify", notify_with(6, "1000".into())).await;
     assert!(stage.job().await.has_same_headers(&job));
     stage.submit(&job, BLOCK_NONCE);
-    assert_eq!(stage.outcome().await, Outcome::Stale);
+    assert_eq!(stage.outcome().await, Outcome::Stale(None));
 }
 
 #[tokio::test(start_paused = true)]

@@ -78,7 +78,7 @@ async fn every_recorded_reply_gives_its_verdict() {
         peer.send(line).await;
         match (reply["class"].as_str().unwrap(), stage.outcome().await) {
             ("accepted", outcome) => assert!(is_accepted(outcome)),
-            ("stale", outcome) => assert_eq!(outcome, Outcome::Stale),
+            ("stale", outcome) => assert!(matches!(outcome, Outcome::Stale(Some(_))), "{reply}"),
             (_, outcome) => assert!(matches!(outcome, Outcome::Rejected(reason) if !reason.is_empty()), "{reply}"),
         }
     }

@@ -43,7 +43,7 @@ async fn a_new_extranonce_holds_from_the_next_job_even_under_a_known_id() {
     assert!(renewed.serial > second.serial && renewed.template != second.template);
 
     stage.submit(&second, 0);
-    assert_eq!(stage.outcome().await, Outcome::Stale, "the pool would hash it with the new extranonce");
+    assert_eq!(stage.outcome().await, Outcome::Stale(None), "the pool would hash it with the new extranonce");
     for (job, extranonce2) in [(first, "00000000"), (renewed, "000000000000")] {
         stage.submit(&job, 0);
         assert_eq!(peer.expect("mining.submit").await["params"][2], extranonce2);
@@ -91,14 +91,14 @@ async fn a_clean_job_or_a_new_previous_block_voids_older_work_which_is_never_sen
     peer.notify("2", true).await;
     let second = stage.job().await;
     stage.submit(&first, 0);
-    assert_eq!(stage.outcome().await, Outcome::Stale);
+    assert_eq!(stage.outcome().await, Outcome::Stale(None));
 
     let mut next_block = notify("3", false);
     next_block[1] = "22".repeat(32).into();
     peer.call("mining.notify", next_block).await;
     assert!(stage.job().await.clean);
     stage.submit(&second, 0);
-    assert_eq!(stage.outcome().await, Outcome::Stale);
+    assert_eq!(stage.outcome().await, Outcome::Stale(None));
     peer.assert_silent().await;
     assert_eq!(stage.status().await.pools[0].shares.stale, 2);
 }
@@ -139,7 +139,7 @@ async fn versions_roll_within_the_mask_of_the_moment() {
     assert_eq!(stage.job().await.version_mask, 0x00ff_0000);
     for _ in 0..20 {
         stage.request(LinkCommand::Submit(rolled.clone()));
-        assert_eq!(stage.outcome().await, Outcome::Stale);
+        assert_eq!(stage.outcome().await, Outcome::Stale(None));
     }
     assert_eq!(stage.status().await.pools[0].disconnects, 0, "what was never sent was not refused");
 }

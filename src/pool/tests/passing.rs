@@ -51,7 +51,7 @@ async fn a_burst_of_stale_answers_is_mined_through_but_half_a_minute_of_them_is_
         stage.assert_quiet().await;
     }
     for _ in 0..40 {
-        assert_eq!(trade(&mut stage, &mut peer, &job, Some("stale")).await, Outcome::Stale);
+        assert_eq!(trade(&mut stage, &mut peer, &job, Some("stale")).await, Outcome::Stale(Some("stale".into())));
         sleep(1).await;
     }
     assert_has(&stage.no_job().await, "10 shares in a row");

@@ -105,13 +105,14 @@ async fn a_mined_share_holds_up_when_the_pool_hashes_it_itself() {
 async fn each_pools_answer_to_a_share_is_understood() {
     let error = |text: &str| json!({ "result": null, "error": { "code": -1, "message": text } });
     let rejected = |text: &str| Some(Outcome::Rejected(text.into()));
+    let stale = |text: &str| Some(Outcome::Stale(Some(text.into())));
     let (mut stage, mut peer) = logged_in(easy_job("1")).await;
     let job = stage.job().await;
     let answers = [
         (json!({ "result": { "status": "OK" } }), None),
-        (json!({ "result": { "status": "OK-STALE" }, "error": null }), Some(Outcome::Stale)),
-        (error("Stale share"), Some(Outcome::Stale)),
-        (error("Invalid job id"), Some(Outcome::Stale)),
+        (json!({ "result": { "status": "OK-STALE" }, "error": null }), stale("OK-STALE")),
+        (error("Stale share"), stale("Stale share")),
+        (error("Invalid job id"), stale("Invalid job id")),
         (json!({ "result": true }), None),
         (error("Invalid nonce"), rejected("Invalid nonce")),
         (error("Duplicate share"), rejected("Duplicate share")),
@@ -172,7 +173,7 @@ async fn a_new_job_voids_the_last_unless_the_pool_says_otherwise() {
     notify(&mut peer, easy_job("3")).await;
     stage.job().await;
     stage.submit(&first, 2);
-    assert_eq!(stage.outcome().await, Outcome::Stale);
+    assert_eq!(stage.outcome().await, Outcome::Stale(None));
     peer.assert_silent().await;
 }
 

@@ -127,7 +127,7 @@ async fn shares_overtaken_on_their_way_do_not_count_against_the_pool() {
     for _ in 0..20 {
         let submit = peer.expect("mining.submit").await;
         peer.refuse(&submit, "job not found").await;
-        assert_eq!(stage.outcome().await, Outcome::Stale);
+        assert_eq!(stage.outcome().await, Outcome::Stale(Some("job not found".into())));
     }
     stage.assert_quiet().await;
 }

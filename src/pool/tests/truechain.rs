@@ -76,7 +76,7 @@ async fn mining_goes_on_through_a_change_of_table() {
     notify(&mut peer, json!([HEADER, UNKNOWN, TARGETS])).await;
     assert_has(&stage.no_job().await, "seeds");
     stage.submit(&old_job, FRUIT_NONCE);
-    assert_eq!(stage.outcome().await, Outcome::Stale);
+    assert_eq!(stage.outcome().await, Outcome::Stale(None));
     let request = peer.expect("etrue_seedhash").await;
     assert_eq!(request["params"], json!([UNKNOWN]));
     notify(&mut peer, work.clone()).await;
@@ -128,7 +128,7 @@ async fn a_half_length_target_is_refused_and_ends_the_job_before_it() {
     notify(&mut peer, json!([UNKNOWN, EPOCH_0, &TARGETS[..34]])).await;
     assert_has(&stage.no_job().await, "the pool left out the fruit target");
     stage.submit(&job, FRUIT_NONCE);
-    assert_eq!(stage.outcome().await, Outcome::Stale);
+    assert_eq!(stage.outcome().await, Outcome::Stale(None));
     peer.send(json!({ "id": 0, "method": "etrue_notify", "result": [HEADER, EPOCH_0, TARGETS] })).await;
     assert_eq!(stage.job().await.template, job.template);
 }
@@ -144,7 +144,7 @@ async fn a_bare_false_is_stale_only_after_the_header_has_changed() {
     notify(&mut peer, json!([UNKNOWN, EPOCH_0, TARGETS])).await;
     peer.answer(&submit, false.into()).await;
     assert!(stage.job().await.clean);
-    assert_eq!(stage.outcome().await, Outcome::Stale);
+    assert_eq!(stage.outcome().await, Outcome::Stale(Some("no reason given".into())));
 }
 
 #[tokio::test(start_paused = true)]

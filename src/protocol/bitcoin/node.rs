@@ -61,7 +61,9 @@ pub fn answer_to_block(rpc: &Rpc, result: Option<&str>) -> Result<Answer, NodeEr
     Ok(match result.map(reason) {
         // Only we have this block, so a duplicate is an earlier try whose answer was lost.
         None | Some("duplicate") => Answer::Accepted,
-        Some("inconclusive" | "duplicate-inconclusive" | "stale-prevblk") => Answer::Stale,
+        Some(words @ ("inconclusive" | "duplicate-inconclusive" | "stale-prevblk")) => {
+            Answer::Stale(Some(words.into()))
+        }
         Some("prev-blk-not-found") => return Err(NodeError::Unready("it lacks the block before ours".into())),
         Some(refusal) => Answer::Rejected(rpc.safe_text(refusal)),
     })

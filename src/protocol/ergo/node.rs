@@ -104,13 +104,13 @@ async fn candidate(rpc: &Rpc, timeout: Duration) -> Result<Candidate, NodeError>
 async fn submit(rpc: &Rpc, submission: &Value) -> Result<Answer, NodeError> {
     let current = candidate(rpc, HEIGHT_CHECK_TIMEOUT).await;
     if current.is_ok_and(|current| current.h.is_u64() && current.h != submission["h"]) {
-        return Ok(Answer::Stale);
+        return Ok(Answer::Stale(None));
     }
     let solution = json!({ "n": submission["n"] });
     let (status, body) = rpc.request(TIMEOUT, |client| client.post(url(rpc, "solution")).json(&solution)).await?;
     match error_detail(rpc, &body) {
         _ if status.is_success() => Ok(Answer::Accepted),
-        Some(detail) if detail.contains("already solved") => Ok(Answer::Stale),
+        Some(detail) if detail.contains("already solved") => Ok(Answer::Stale(Some(detail))),
         Some(detail) if detail.contains("not started") => Err(NodeError::Unready(detail)),
         Some(detail) => Ok(Answer::Rejected(detail)),
         None => Err(rpc.http_failure(status)),

@@ -175,7 +175,7 @@ impl Outbox {
         spawn_blocking(move || {
             match answer {
                 // A file that stays is only sent once more, so a failure here needs no word.
-                Answer::Accepted | Answer::Stale => drop(std::fs::remove_file(&path)),
+                Answer::Accepted | Answer::Stale(_) => drop(std::fs::remove_file(&path)),
                 Answer::Rejected(reason) | Answer::Throttled(reason) => {
                     if let Ok(kept) = saved::set_aside(&path) {
                         tracing::warn!("the node refused a block ({reason}); it is kept as {}", kept.display());
@@ -200,7 +200,7 @@ impl Outbox {
             return Ok(answer);
         }
         Ok(match (answer, rpc.call("getblockheader", &json!([block.hash, true])).await) {
-            (Answer::Accepted, Ok(Header { confirmations: ..0 })) => Answer::Stale,
+            (Answer::Accepted, Ok(Header { confirmations: ..0 })) => Answer::Stale(None),
             (Answer::Rejected(_), Ok(Header { confirmations: 1.. })) => Answer::Accepted,
             (answer, _) => answer,
         })
@@ -216,7 +216,7 @@ fn log_answer(block: &SavedBlock, answer: &Answer) {
     let (node, block) = (block.shown_node(), name(block));
     match answer {
         Answer::Accepted => tracing::info!("{node}: {block} was accepted"),
-        Answer::Stale => tracing::warn!("{node}: {block} arrived, but the node had moved on"),
+        Answer::Stale(_) => tracing::warn!("{node}: {block} arrived, but the node had moved on"),
         Answer::Lost(error) => tracing::error!("{node}: {block} is still not delivered: {error}"),
         Answer::Rejected(_) | Answer::Throttled(_) | Answer::RoundedDifficulty => {}
     }

@@ -27,13 +27,13 @@ impl SiblingBlocks {
     /// Runs `send` after the earlier blocks on this parent, unless the node has by then taken one of them or said that
     /// another was first. Where not `only_one_wins`, such an answer does not stop the others.
     pub async fn in_turn(&self, parent: [u8; 32], only_one_wins: bool, send: impl Future<Output = Answer>) -> Answer {
-        let Some(turn) = self.join(parent) else { return Answer::Stale };
+        let Some(turn) = self.join(parent) else { return Answer::Stale(None) };
         let mut settled_until = turn.lock().await;
         if is_settled(*settled_until) {
-            return Answer::Stale;
+            return Answer::Stale(None);
         }
         let answer = send.await;
-        if only_one_wins && matches!(answer, Answer::Accepted | Answer::Stale) {
+        if only_one_wins && matches!(answer, Answer::Accepted | Answer::Stale(_)) {
             *settled_until = Some(Instant::now() + SETTLED_FOR);
         }
         answer

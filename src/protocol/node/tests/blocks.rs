@@ -77,7 +77,7 @@ async fn saved_blocks_go_only_to_their_own_node_and_other_files_are_left_alone()
 async fn each_ruling_gives_its_answer_and_only_refused_blocks_are_kept() {
     for (reply, answer, kept) in [
         (Reply::Result(Value::Null), Answer::Accepted, 0),
-        (Reply::Result(json!("inconclusive")), Answer::Stale, 0),
+        (Reply::Result(json!("inconclusive")), Answer::Stale(Some("inconclusive".into())), 0),
         (Reply::Result(json!("rejected: high-hash")), Answer::Rejected("high-hash".into()), 1),
         (Reply::Error(-22, "Block decode failed"), Answer::Rejected("Block decode failed".into()), 1),
     ] {
@@ -105,7 +105,7 @@ async fn a_flood_of_blocks_on_one_parent_is_sent_one_at_a_time_and_only_a_few_wa
     let mut blocks = blocks(&job);
     blocks.by_ref().take(50).for_each(|block| mining.send(block));
     for _ in 0..46 {
-        assert_eq!(mining.answer().await, Answer::Stale);
+        assert_eq!(mining.answer().await, Answer::Stale(None));
     }
     release.send_replace(Box::new(Reply::Result(json!("high-hash"))));
     for _ in 0..4 {
@@ -124,8 +124,8 @@ async fn no_sibling_of_an_accepted_block_is_sent() {
     let mut blocks = blocks(&job);
     blocks.by_ref().take(3).for_each(|block| mining.send(block));
     let answers = [mining.answer().await, mining.answer().await, mining.answer().await];
-    assert_eq!(answers, [Answer::Accepted, Answer::Stale, Answer::Stale]);
-    assert_eq!(mining.submit(blocks.next().unwrap()).await, Answer::Stale);
+    assert_eq!(answers, [Answer::Accepted, Answer::Stale(None), Answer::Stale(None)]);
+    assert_eq!(mining.submit(blocks.next().unwrap()).await, Answer::Stale(None));
     assert_eq!(node.calls("submitblock").len(), 1);
 }
 

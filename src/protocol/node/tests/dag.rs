@@ -33,7 +33,7 @@ async fn a_block_goes_to_ravencoin_and_to_firo_as_each_wants_it() {
     let block = real_block(4_500_000);
     for (algo, payout, verdict, answer) in [
         (Algo::KawPow, None, json!(true), Answer::Accepted),
-        (Algo::KawPow, None, json!("inconclusive"), Answer::Stale),
+        (Algo::KawPow, None, json!("inconclusive"), Answer::Stale(Some("inconclusive".into()))),
         (Algo::FiroPow, Some("aFiroAddress"), Value::Null, Answer::Accepted),
         (Algo::FiroPow, Some("aFiroAddress"), json!("high-hash"), Answer::Rejected("high-hash".into())),
     ] {

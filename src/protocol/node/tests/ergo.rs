@@ -34,7 +34,7 @@ async fn a_real_block_meets_the_exact_target_and_gets_the_nodes_verdict() {
     let invalid = "Invalid block mined: no";
     for (reply, verdict) in [
         (ok(""), Answer::Accepted),
-        (error("Block already solved"), Answer::Stale),
+        (error("Block already solved"), Answer::Stale(Some("Block already solved".into()))),
         (error(invalid), Answer::Rejected(invalid.into())),
     ] {
         let (node, _) = node(ok(&candidate()), reply).await;
@@ -58,7 +58,7 @@ async fn a_new_message_keeps_the_old_job_open_and_a_new_height_gets_none_of_its_
     assert!(!mining.job().await.clean);
     change.send_replace(ok(&candidate().replace("1821899", "1821900")));
     assert!(mining.job().await.clean);
-    assert_eq!((mining.submit(block_of(&first)).await, node.calls(SOLUTION).len()), (Answer::Stale, 0));
+    assert_eq!((mining.submit(block_of(&first)).await, node.calls(SOLUTION).len()), (Answer::Stale(None), 0));
 }
 
 #[tokio::test]

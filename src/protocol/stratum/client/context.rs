@@ -199,7 +199,7 @@ impl ClientContext {
         };
         let text = self.safe_text(&text);
         let answer = match cause {
-            Cause::Stale => Answer::Stale,
+            Cause::Stale => Answer::Stale(Some(text.clone())),
             Cause::TooFast => Answer::Throttled(text.clone()),
             _ => Answer::Rejected(text.clone()),
         };

@@ -115,7 +115,7 @@ impl<D: ClientDialect> ClientProtocol for V1Client<D> {
         let version_mask = share.job.rollable(self.version_mask.unwrap_or(0));
         // A new mask holds at once, so the pool would hash another version than we did.
         if share.rolled_bits() & !version_mask != 0 {
-            return context.report(ClientEvent::Answer { share_id, answer: Answer::Stale });
+            return context.report(ClientEvent::Answer { share_id, answer: Answer::Stale(None) });
         }
         self.note_if_borderline(share_id, share, context);
         let params = self.dialect.submit_params(&context.pool.user, share, version_mask);
