@@ -13,6 +13,7 @@ use crate::{
     farm::{Farm, rigs},
     harness::{Home, free_port},
     mock_pool::{Peer, notify, pool},
+    vectors,
 };
 
 fn listener() -> TcpListener {
@@ -131,10 +132,10 @@ fn a_rig_that_dies_has_an_offline_row_a_warning_and_a_metric() {
     peers.iter_mut().for_each(|(name, peer)| assert_eq!(peer.log_in(name), true));
     let [_attic, garage, _twins @ ..] = peers;
     drop(garage);
-    farm.server.process.line_with("Rig garage at 127.0.0.1");
-    assert!(farm.server.process.line_with(" is offline: ").contains("Rig garage"));
-    let snapshot = farm.server.until(|snapshot| rigs(snapshot).len() == 4);
-    assert_eq!((rigs(&snapshot)[0].name.as_str(), rigs(&snapshot)[0].standing), ("garage", Standing::Offline));
+    let snapshot =
+        farm.server.until(|snapshot| rigs(snapshot).first().is_some_and(|rig| rig.standing == Standing::Offline));
+    assert_eq!((rigs(&snapshot)[0].name.as_str(), rigs(&snapshot).len()), ("garage", 4));
+    assert!(farm.server.process.line_with(" is offline: ").contains("Rig garage at 127.0.0.1"));
     let metrics = farm.server.request("GET /metrics", "");
     for line in [
         r#"miner_farm_rigs{standing="offline"} 1"#,
@@ -164,29 +165,64 @@ fn a_block_that_is_lost_on_its_way_to_the_pool_is_logged_and_counted() {
 }
 
 #[test]
-fn the_rate_at_the_pool_agrees_with_its_gap_and_a_pool_that_takes_too_few_shares_is_named() {
+fn a_share_that_the_pool_calls_stale_is_logged_with_its_rig_and_the_pools_words() {
+    let listener = listener();
+    let farm = start(&profile("a", "x11", port(&listener)));
+    let mut pool = easy_pool(&listener, 1, "1b0404cb");
+    farm.server.until(|snapshot| snapshot.job.is_some());
+    let mut rig = farm.connect();
+    assert_eq!(rig.log_in("a"), true);
+    let share = share_on(&mut rig, 1);
+    assert_eq!(rig.call("mining.submit", share), true);
+    let id = pool.next_call("mining.submit").id;
+    pool.send(&wire::refuse(&id, 21, "Job not found"));
+    farm.server.process.line_with("a share of rig a stale: Job not found");
+}
+
+#[test]
+fn the_rate_at_the_pool_agrees_with_its_gap_and_its_verdict() {
     let listener = listener();
     let farm = start(&profile("a", "x11", port(&listener)));
     let mut pool = easy_pool(&listener, 1, "1b0404cb");
     let _rig = farm.rig(Algo::X11, "garage");
-    let mut answer = |line: &dyn Fn(&Value) -> String| {
-        let id = pool.next_call("mining.submit").id;
-        pool.send(&line(&id));
-    };
-    let trust = loop {
-        (0..20).for_each(|_| answer(&|id| wire::answer(id, true.into())));
+    let (accepted, claimed) = loop {
+        for _ in 0..20 {
+            let id = pool.next_call("mining.submit").id;
+            pool.send(&wire::answer(&id, true.into()));
+        }
         let trust = farm.server.snapshot().trust;
-        if trust.accepted.is_some() {
-            break trust;
+        if let Some(rates) = trust.accepted.zip(trust.reported) {
+            break rates;
         }
     };
-    let (accepted, claimed) = (trust.accepted.unwrap(), trust.reported.unwrap());
-    assert!((accepted.hashrate.0 / claimed.0 - 1.0 - accepted.gap).abs() < 1e-6, "{trust:?}");
+    assert!((accepted.hashrate.0 / claimed.0 - 1.0 - accepted.gap).abs() < 1e-6, "{accepted:?} of {claimed:?}");
     assert_ne!(Luck::of(&accepted), Luck::Above);
+}
 
-    while !farm.server.process.output().contains(" on one connection") {
-        answer(&|id| wire::refuse(id, 20, "client request limit reached"));
+#[test]
+fn a_farm_that_outgrows_dcrpools_request_limit_is_told_to_point_its_rigs_at_the_pool() {
+    let listener = listener();
+    let farm = start(&profile("a", "decred", port(&listener)));
+    let mut pool = pool(&listener, 4);
+    let header = vectors::bytes(&vectors::load("stratum")["getwork"][1]["result"]["data"]);
+    let [version, parent, rest, bits, time] =
+        [0..4, 4..36, 36..180, 116..120, 136..140].map(|at| hex::encode(&header[at]));
+    pool.send(&wire::notification("mining.set_difficulty", json!([1e-12])));
+    pool.send(&wire::notification("mining.notify", json!(["1", parent, rest, "", [], version, bits, time, true])));
+    let _rig = farm.rig(Algo::Decred, "garage");
+    // It takes every other share, so that the link stays.
+    for is_taken in [false, true].into_iter().cycle() {
+        let call = pool.next(|message| message.method.is_some());
+        assert_ne!(call.method.as_deref(), Some("mining.suggest_difficulty"));
+        pool.send(&if is_taken {
+            wire::answer(&call.id, true.into())
+        } else {
+            wire::refuse(&call.id, 20, "client request limit reached")
+        });
+        if farm.server.process.output().contains("The farm finds") {
+            break;
+        }
     }
-    let warning = farm.server.process.line_with(" on one connection");
-    assert!(warning.ends_with("point the rigs at the pool directly") && !warning.contains("asking"));
+    let warning = farm.server.process.line_with("The farm finds");
+    assert!(warning.ends_with("point the rigs at the pool directly") && !warning.contains("asking"), "{warning}");
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::{
     config::{accepted, assert_has, assert_refused, login_at},
-    harness::{Home, Running, poll},
+    harness::{Home, Running, poll, run},
     miner::Miner,
 };
 
@@ -157,11 +157,15 @@ fn a_nodes_access_key_goes_to_the_node_and_nowhere_else() {
 }
 
 #[test]
-fn an_allow_list_is_honoured_and_a_proxy_login_without_a_password_is_refused() {
+fn an_allow_list_is_honoured() {
     let config =
         TWO_POOLS_JSON.replacen('{', r#"{ "api-bind": "0.0.0.0", "api-allow": "W:127.0.0.1,192.168.0.0/16","#, 1);
     assert_eq!(rows(&check(&config, ""), "allow"), ["127.0.0.1/32", "192.168.0.0/16"]);
     assert_refused(&mut Home::new().hashdeck("check -b 0.0.0.0 --api-allow rig7"), "must be IP addresses or networks");
+}
+
+#[test]
+fn a_proxy_login_without_a_password_is_refused() {
     assert_refused(&mut Home::new().hashdeck("check -x socks5://me@proxy.example"), "needs a user and a password");
 }
 
@@ -182,6 +186,25 @@ fn other_miners_flags_for_the_same_thing_work() {
         assert_eq!(check(line), ours, "{line}");
     }
     assert_has(&check("-a sha256d -o http://node.example:1 --coinbase-addr ADDRESS"), &["payout ADDRESS"]);
+}
+
+#[test]
+fn a_name_that_is_spelt_like_another_of_ours_keeps_its_own_meaning() {
+    let home = Home::new();
+    let lines = [
+        ("-a x11 -o a.example:1 --wallet WALLET", "user WALLET"),
+        ("-a x11 -o a.example:1 -u WALLET --worker shed", "user WALLET.shed"),
+        ("-a x11 -o a.example:1 -u WALLET --temperature-limit 70", "pause at 70"),
+        ("-a x11 --pool a.example:1 -u WALLET", "a.example:1"),
+        ("-a sha256d -o http://node.example:1 --coinbase-addr ADDRESS", "payout ADDRESS"),
+        ("-a etchash -o a.example:1 -u WALLET", "etchash"),
+    ];
+    let misread = lines.into_iter().filter_map(|(flags, setting)| {
+        let ended = run(&mut home.hashdeck(&format!("check {flags}")));
+        let report = ended.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+        (!report.contains(setting)).then(|| format!("{flags}: {}{}", ended.stdout, ended.stderr))
+    });
+    assert_eq!(misread.collect::<String>(), "");
 }
 
 #[test]

@@ -127,6 +127,13 @@ fn decred_work_comes_back_solved_and_otherwise_untouched() {
     let solved = vectors::bytes(&runtime.block_on(node.called(1, |call| call.params[0].is_string())).params[0]);
     assert!(Algo::Decred.hash(&solved[..180]).score(0) <= target);
     assert_eq!((&solved[..140], &solved[164..]), (&data[..140], &data[164..]));
+
+    // The node knows a block by its BLAKE-256, whatever the proof of work.
+    let found = miner.process.line_with("BLOCK FOUND");
+    let sent = node.calls("getwork").into_iter().filter(|call| call.params[0].is_string());
+    let ids: Vec<_> =
+        sent.map(|call| Algo::DecredBlake256.hash(&vectors::bytes(&call.params[0])[..180]).to_string()).collect();
+    assert!(ids.iter().any(|id| found.ends_with(id)), "{found} is none of {ids:?}");
 }
 
 #[test]

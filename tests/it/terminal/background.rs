@@ -33,23 +33,27 @@ impl Drop for Job {
     }
 }
 
+fn mines_headless_and_reloads_on_a_hangup_signal(script: &str) {
+    let home = Home::new();
+    let pty = shell(&home, script);
+    let job = Job::of(&home);
+    pty.shows("] accepted: ");
+    assert!(!pty.screen().alternate_screen());
+    signal(job.0, "HUP");
+    pty.shows("not reloaded");
+    drop(job);
+    pty.shows("] Summary after ");
+}
+
 #[test]
-fn a_background_job_mines_headless_and_reloads_on_a_hangup_signal() {
-    for script in [
-        r#"set -m; "$@" & echo $! > pid; wait"#,
-        r#"set -m; stty tostop; "$@" & echo $! > pid; wait"#,
-        r#"timeout 600 sh -c 'echo $$ > pid; exec "$@"' sh "$@"; true"#,
-    ] {
-        let home = Home::new();
-        let pty = shell(&home, script);
-        let job = Job::of(&home);
-        pty.shows("] accepted: ");
-        assert!(!pty.screen().alternate_screen());
-        signal(job.0, "HUP");
-        pty.shows("not reloaded");
-        drop(job);
-        pty.shows("] Summary after ");
-    }
+fn a_background_job_mines_headless() {
+    mines_headless_and_reloads_on_a_hangup_signal(r#"set -m; "$@" & echo $! > pid; wait"#);
+    mines_headless_and_reloads_on_a_hangup_signal(r#"set -m; stty tostop; "$@" & echo $! > pid; wait"#);
+}
+
+#[test]
+fn under_timeout_in_a_script_it_mines_headless() {
+    mines_headless_and_reloads_on_a_hangup_signal(r#"timeout 600 sh -c 'echo $$ > pid; exec "$@"' sh "$@"; true"#);
 }
 
 #[test]

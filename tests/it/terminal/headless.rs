@@ -60,13 +60,22 @@ fn an_error_ends_the_program_although_nobody_reads_stderr() {
 }
 
 #[test]
-fn the_log_file_has_levels_and_status_lines_and_is_made_anew_when_moved() {
+fn the_log_file_has_levels_and_status_lines() {
     let home = Home::new();
-    let miner = Running::start(&mut home.hashdeck(&format!("{PRACTICE} --log-file log")));
+    let _miner = Running::start(&mut home.hashdeck(&format!("{PRACTICE} --log-file log")));
     assert!(poll(|| log_file(&home).contains("] STATUS Total: ").then_some(())).is_some());
     assert!(log_file(&home).contains("] WARN this is the practice pool"), "{}", log_file(&home));
-    std::fs::rename(home.0.path().join("log"), home.0.path().join("log.old")).unwrap();
+}
+
+#[test]
+fn a_log_file_that_was_moved_is_made_anew() {
+    let home = Home::new();
+    let miner = Running::start(&mut home.hashdeck(&format!("{PRACTICE} --log-file log")));
+    poll(|| log_file(&home).contains("accepted: ").then_some(())).unwrap();
+    let moved = home.0.path().join("log.old");
+    std::fs::rename(home.0.path().join("log"), &moved).unwrap();
     miner.signal("HUP");
+    let is_in_new_file = poll(|| log_file(&home).contains("not reloaded").then_some(())).is_some();
+    assert!(is_in_new_file, "the moved file has:\n{}", std::fs::read_to_string(moved).unwrap());
     wait_for_more_shares(&home);
-    assert!(log_file(&home).contains("] WARN not reloaded"), "{}", log_file(&home));
 }
