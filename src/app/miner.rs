@@ -41,14 +41,16 @@ pub fn run(mut settings: Settings, reload: Reload) -> Result<(), Fatal> {
                 command = source.commands.recv() => match command {
                     None | Some(Command::Quit) => return Ok(()),
                     Some(Command::Reload) => {
-                        let before = (settings.devices.clone(), settings.expected_cards);
-                        if let Some(notice) = reload_settings(&mut settings, reload()).unwrap_or_else(Some) {
-                            warn!("{notice}");
-                        }
-                        if (settings.devices.clone(), settings.expected_cards) != before {
+                        let loaded = reload();
+                        let chosen = loaded.as_ref().ok().map(choice_of_devices);
+                        // No device is open yet, so a new choice of them needs no restart.
+                        if reload_settings(&mut settings, loaded).is_ok()
+                            && let Some(chosen) = chosen.filter(|chosen| *chosen != choice_of_devices(&settings))
+                        {
+                            (settings.devices, settings.expected_cards) = chosen;
                             search = search_for_devices(&settings);
                         }
-                        // The engine reports its outcome.
+                        // The engine reloads again, and reports the outcome.
                         early.push(Command::Reload);
                     }
                     Some(command) => {
@@ -87,9 +89,13 @@ pub fn run(mut settings: Settings, reload: Reload) -> Result<(), Fatal> {
     })
 }
 
+/// The selected devices, and how many cards are expected.
+fn choice_of_devices(settings: &Settings) -> (Selection, Option<u32>) {
+    (settings.devices.clone(), settings.expected_cards)
+}
+
 fn search_for_devices(settings: &Settings) -> JoinHandle<Result<Found, Fatal>> {
-    let (selection, expected, practice) =
-        (settings.devices.clone(), settings.expected_cards, settings.practice.is_some());
+    let ((selection, expected), practice) = (choice_of_devices(settings), settings.practice.is_some());
     tokio::task::spawn_blocking(move || devices(&selection, expected, practice))
 }
 

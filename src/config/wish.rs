@@ -1,6 +1,8 @@
 //! What the schedule asks for, and what a reload does to the running settings. The miner and the server both follow
 //! these.
 
+use std::mem;
+
 use jiff::civil::DateTime;
 use tracing::{info, warn};
 
@@ -33,8 +35,9 @@ impl Wish {
     }
 }
 
-/// Replaces the running settings with those that were just loaded, if they are good. Gives a notice of what needs a
-/// restart, or else says why the running settings stay.
+/// Replaces the running settings with those that were just loaded, if they are good, or else says why they stay.
+///
+/// Those that need a restart keep their values, so each reload gives a notice for as long as the file differs.
 pub fn reload_settings(running: &mut Settings, loaded: anyhow::Result<Settings>) -> Result<Option<String>, String> {
     let new = match loaded {
         Ok(new) if new.practice.is_some() || running.practice.is_some() => {
@@ -47,12 +50,17 @@ pub fn reload_settings(running: &mut Settings, loaded: anyhow::Result<Settings>)
     for warning in new.log.warnings.iter().filter(|warning| !running.log.warnings.contains(warning)) {
         warn!("{warning}");
     }
-    let needs_restart = new.devices != running.devices
-        || new.expected_cards != running.expected_cards
-        || new.api != running.api
-        || new.log.verbosity != running.log.verbosity
-        || new.log.file != running.log.file
-        || new.time_limit != running.time_limit;
-    *running = new;
+    let old = mem::replace(running, new);
+    let needs_restart = put_back(&mut running.devices, old.devices)
+        | put_back(&mut running.expected_cards, old.expected_cards)
+        | put_back(&mut running.api, old.api)
+        | put_back(&mut running.log.verbosity, old.log.verbosity)
+        | put_back(&mut running.log.file, old.log.file)
+        | put_back(&mut running.time_limit, old.time_limit);
     Ok(needs_restart.then(|| "reloaded, but changes to the devices, APIs, log and time limit need a restart".into()))
+}
+
+/// Gives a setting its old value again. True if the new one was different.
+fn put_back<T: PartialEq>(setting: &mut T, old: T) -> bool {
+    mem::replace(setting, old) != *setting
 }

@@ -139,6 +139,16 @@ async fn a_reload_renews_only_the_sessions_that_it_changes() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn each_reload_asks_for_a_restart_until_the_file_is_as_at_the_start() {
+    let rig = Rig::start(1, settings()).await;
+    for (expected_cards, needs_restart) in [(Some(2), true), (Some(2), true), (None, false)] {
+        rig.world().file.expected_cards = expected_cards;
+        rig.command(Command::Reload).await;
+        assert_eq!(rig.snapshot().reload.needs_restart, needs_restart);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_card_that_is_too_small_for_the_new_table_mines_on() {
     let rig = Rig::start(1, settings()).await;
     let id = EpochId { table_bytes: 1 << 40, ..EpochId::default() };
