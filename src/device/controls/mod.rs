@@ -151,7 +151,7 @@ fn restore_others(device: &mut Device<'_>, saved: &mut SavedValues, kept: &Contr
     let mut restored = Vec::new();
     for (control, earlier) in saved.all().into_iter().rev().filter(|(control, _)| !kept.contains_key(control)) {
         let name = control.key().replace('_', " ");
-        match nvml::restore(device, control, earlier) {
+        match nvml::restore(device, control, &earlier) {
             Ok(()) => {
                 saved.forget(control);
                 restored.insert(0, name);

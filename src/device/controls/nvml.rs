@@ -12,6 +12,9 @@ use crate::config::Control;
 /// The performance state whose offsets are set: that of the highest clocks.
 const TOP_STATE: PerformanceState = PerformanceState::Zero;
 
+/// What a control was set to: a value for each fan, or else a single one.
+pub type Reading = Vec<Option<i32>>;
+
 /// Refuses a value that is outside the card's own range.
 pub fn check(device: &Device<'_>, control: Control, value: i32) -> Result<(), String> {
     let refused = |why: String| format!("cannot set {}: {why}", control.describe(value));
@@ -45,25 +48,32 @@ fn range(device: &Device<'_>, control: Control) -> Result<(i32, i32), NvmlError>
 }
 
 /// The present value, in the form that [`restore`] takes. NVML cannot tell whether a clock is locked.
-pub fn read(device: &Device<'_>, control: Control) -> Result<Option<i32>, NvmlError> {
+pub fn read(device: &Device<'_>, control: Control) -> Result<Reading, NvmlError> {
     Ok(match control {
         // In milliwatts, so that a limit such as 187.5 W returns exactly.
-        Control::PowerLimit => Some(device.power_management_limit()? as i32),
-        Control::Fan if device.fan_control_policy(0)? == FanControlPolicy::Manual => Some(device.fan_speed(0)? as i32),
-        Control::Fan | Control::CoreClock | Control::MemoryClock => None,
+        Control::PowerLimit => vec![Some(device.power_management_limit()? as i32)],
+        Control::Fan => (0..device.num_fans()?).map(|fan| read_fan(device, fan)).collect::<Result<_, _>>()?,
+        Control::CoreClock | Control::MemoryClock => vec![None],
         Control::CoreOffset | Control::MemoryOffset => {
-            Some(device.clock_offset(clock(control), TOP_STATE)?.clock_offset_mhz)
+            vec![Some(device.clock_offset(clock(control), TOP_STATE)?.clock_offset_mhz)]
         }
     })
 }
 
+fn read_fan(device: &Device<'_>, fan: u32) -> Result<Option<i32>, NvmlError> {
+    let is_manual = device.fan_control_policy(fan)? == FanControlPolicy::Manual;
+    Ok(if is_manual { Some(device.fan_speed(fan)? as i32) } else { None })
+}
+
 /// Puts back what [`read`] gave. A value that is back already, as after a reboot, needs no privilege.
-pub fn restore(device: &mut Device<'_>, control: Control, earlier: Option<i32>) -> Result<(), NvmlError> {
+pub fn restore(device: &mut Device<'_>, control: Control, earlier: &[Option<i32>]) -> Result<(), NvmlError> {
     let is_readable = !matches!(control, Control::CoreClock | Control::MemoryClock);
     match (control, earlier) {
         _ if is_readable && read(device, control)? == earlier => Ok(()),
-        (Control::PowerLimit, Some(milliwatts)) => device.set_power_management_limit(milliwatts as u32),
-        _ => write(device, control, earlier),
+        (Control::Fan, _) => (0..).zip(earlier).try_for_each(|(fan, &percent)| write_fan(device, fan, percent)),
+        (Control::PowerLimit, &[Some(milliwatts)]) => device.set_power_management_limit(milliwatts as u32),
+        (_, &[value]) => write(device, control, value),
+        _ => Err(NvmlError::InvalidArg),
     }
 }
 
@@ -71,10 +81,7 @@ pub fn restore(device: &mut Device<'_>, control: Control, earlier: Option<i32>) 
 pub fn write(device: &mut Device<'_>, control: Control, value: Option<i32>) -> Result<(), NvmlError> {
     match (control, value) {
         (Control::PowerLimit, Some(watts)) => device.set_power_management_limit(watts as u32 * 1000),
-        (Control::Fan, Some(percent)) => {
-            (0..device.num_fans()?).try_for_each(|fan| device.set_fan_speed(fan, percent as u32))
-        }
-        (Control::Fan, None) => (0..device.num_fans()?).try_for_each(|fan| device.set_default_fan_speed(fan)),
+        (Control::Fan, percent) => (0..device.num_fans()?).try_for_each(|fan| write_fan(device, fan, percent)),
         (Control::CoreClock, Some(mhz)) => {
             let (min_clock_mhz, max_clock_mhz) = (mhz as u32, mhz as u32);
             device.set_gpu_locked_clocks(GpuLockedClocksSetting::Numeric { min_clock_mhz, max_clock_mhz })
@@ -86,6 +93,13 @@ pub fn write(device: &mut Device<'_>, control: Control, value: Option<i32>) -> R
             device.set_clock_offset(clock(control), TOP_STATE, mhz)
         }
         (Control::PowerLimit | Control::CoreOffset | Control::MemoryOffset, None) => Err(NvmlError::InvalidArg),
+    }
+}
+
+fn write_fan(device: &mut Device<'_>, fan: u32, percent: Option<i32>) -> Result<(), NvmlError> {
+    match percent {
+        Some(percent) => device.set_fan_speed(fan, percent as u32),
+        None => device.set_default_fan_speed(fan),
     }
 }
 

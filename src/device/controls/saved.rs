@@ -7,12 +7,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::nvml::Reading;
 use crate::config::Control;
 
 /// One card's file. A lock keeps other miners from it, and ends with this process however that ends.
 pub struct SavedValues {
     path: PathBuf,
-    values: BTreeMap<Control, Option<i32>>,
+    values: BTreeMap<Control, Reading>,
     _lock: File,
 }
 
@@ -47,7 +48,7 @@ impl SavedValues {
         Ok(Self { path, values, _lock: lock })
     }
 
-    pub fn all(&self) -> Vec<(Control, Option<i32>)> {
+    pub fn all(&self) -> Vec<(Control, Reading)> {
         self.values.clone().into_iter().collect()
     }
 
@@ -60,7 +61,7 @@ impl SavedValues {
     }
 
     /// Saves a control's earlier value. The control may be changed only if that worked.
-    pub fn remember(&mut self, control: Control, earlier: Option<i32>) -> Result<(), String> {
+    pub fn remember(&mut self, control: Control, earlier: Reading) -> Result<(), String> {
         self.values.insert(control, earlier);
         self.write().map_err(|error| {
             self.values.remove(&control);

@@ -66,7 +66,7 @@ fn values_hold_while_a_card_mines_and_the_earlier_ones_return_on_a_pause_and_at_
 #[test]
 fn after_a_kill_the_next_start_puts_the_earlier_values_back_and_a_running_miner_is_left_alone() {
     let rig = tuned_rig(1);
-    rig.set("0.fan0", 45).set("0.fan1", 45);
+    rig.set("0.fan0", 45).set("0.fan1", 60);
     let (earlier, killed) = (values(&rig, 0), mine(&rig, ALL_FLAGS));
     killed.until_states(&[Mining]);
     let second = mine(&rig, "--power-limit 200");
