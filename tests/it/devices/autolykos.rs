@@ -20,16 +20,21 @@ fn the_sweep_finds_what_the_plain_kernel_and_the_cpu_find() {
     }
 }
 
-#[test]
-#[ignore = "needs a card"]
-fn card_both_kernels_give_exactly_the_known_list() {
-    let (home, known) = (Home::new(), &vectors::load("autolykos")["scan"]);
-    let number = |value: &serde_json::Value| u64::from_str_radix(value.as_str().unwrap(), 16).unwrap();
-    let [header, target] = ["header", "target"].map(|key| known[key].as_str().unwrap());
-    let range = (number(&known["first_nonce"]), known["count"].as_u64().unwrap());
-    for kernel in ["plain", "sweep"] {
-        let flags = format!("--height {} --kernel {kernel}", known["height"]);
-        let found = scan(&|arguments| home.hashdeck_with_cards(arguments), "autolykos2", header, target, range, &flags);
-        assert!(found.into_iter().eq(known["nonces"].as_array().unwrap().iter().map(number)), "{kernel}");
+mod card {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a card"]
+    fn both_kernels_give_exactly_the_known_list() {
+        let (home, known) = (Home::new(), &vectors::load("autolykos")["scan"]);
+        let number = |value: &serde_json::Value| u64::from_str_radix(value.as_str().unwrap(), 16).unwrap();
+        let [header, target] = ["header", "target"].map(|key| known[key].as_str().unwrap());
+        let range = (number(&known["first_nonce"]), known["count"].as_u64().unwrap());
+        for kernel in ["plain", "sweep"] {
+            let flags = format!("--height {} --kernel {kernel}", known["height"]);
+            let found =
+                scan(&|arguments| home.hashdeck_with_cards(arguments), "autolykos2", header, target, range, &flags);
+            assert!(found.into_iter().eq(known["nonces"].as_array().unwrap().iter().map(number)), "{kernel}");
+        }
     }
 }
