@@ -9,6 +9,8 @@ use crate::{algo::Hashrate, view::snapshot::Rates};
 
 /// The least time between two totals that are kept.
 const SPACING: Duration = Duration::from_millis(500);
+/// The least time that gives a rate. The host sees a launch's end a little late, which distorts a shorter one.
+const SHORTEST_WINDOW: Duration = Duration::from_millis(500);
 const LONGEST_WINDOW: Duration = Duration::from_secs(15 * 60);
 /// A device whose last launch ended longer ago than this has stopped.
 const IDLE: Duration = Duration::from_millis(750);
@@ -73,7 +75,8 @@ impl Meter {
 
     fn since(&self, start: Total) -> Option<Hashrate> {
         let end = self.latest?;
-        (end.at > start.at).then(|| Hashrate((end.hashes - start.hashes) / (end.at - start.at).as_secs_f64()))
+        let span = end.at - start.at;
+        (span >= SHORTEST_WINDOW).then(|| Hashrate((end.hashes - start.hashes) / span.as_secs_f64()))
     }
 }
 
@@ -106,6 +109,17 @@ mod tests {
         run(&mut meter, start, 3600..3630, false);
         assert_eq!(megahashes(&meter), [Some(0.0), Some(0.5), Some(1.0)]);
         run(&mut meter, start, 3630..3641, true);
+        assert_eq!(megahashes(&meter)[0], Some(1.0));
+    }
+
+    #[test]
+    fn a_first_launch_that_is_noticed_late_gives_no_inflated_rate() {
+        let (mut meter, start) = (Meter::default(), Instant::now());
+        meter.record(start + Duration::from_millis(12), 20_000.0);
+        for launch in 1..50 {
+            meter.record(start + Duration::from_millis(20) * launch, 20_000.0);
+            assert!(megahashes(&meter)[0].is_none_or(|rate| rate == 1.0), "after launch {launch}");
+        }
         assert_eq!(megahashes(&meter)[0], Some(1.0));
     }
 }
