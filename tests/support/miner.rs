@@ -66,6 +66,12 @@ impl Miner {
         self.until(|snapshot| snapshot.devices[device].shares.accepted > before)
     }
 
+    /// Waits until this device has mined long enough to have a hashrate, which can be after its first share.
+    #[track_caller]
+    pub fn until_a_rate_from(&self, device: usize) -> Snapshot {
+        self.until(|snapshot| snapshot.devices[device].hashrate.ten_seconds.is_some_and(|rate| rate.0 > 0.0))
+    }
+
     pub fn request(&self, line: &str, body: &str) -> String {
         let Ok(mut stream) = TcpStream::connect(&self.http) else { panic!("it ended:\n{}", self.process.output()) };
         let headers = format!("Host: {}\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: {}", self.http, body.len());

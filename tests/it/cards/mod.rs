@@ -108,7 +108,8 @@ fn money_reaches_the_log_file_and_the_history_and_outlasts_a_restart() {
         format!("name = '=1+1'\nalgo = 'sha256d'\nearns = '5 per MH/s'\npools = [{{ url = '{address}', user = 'a' }}]");
     rig.home.write("config.toml", format!("[money]\nprice = 0.5\ncurrency = 'EUR'\n[[profiles]]\n{profile}"));
     let mut miner = Miner::start(&mut rig.hashdeck("--log-file log"));
-    let device = miner.until_a_share_from(0).devices.remove(0);
+    miner.until_a_share_from(0);
+    let device = miner.until_a_rate_from(0).devices.remove(0);
     // The stand-in draws 150 W.
     let per_day = device.per_day.unwrap();
     assert_eq!((per_day.kwh, per_day.cost), (Some(3.6), Some(1.8)));

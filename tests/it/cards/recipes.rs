@@ -62,7 +62,9 @@ fn a_night_tariff() {
     assert_eq!((&*day.devices[0].reason, day.money.unwrap().price), ("until 23:00", Some(0.32)));
     assert_eq!(day.next_change.unwrap().profile, Some(0));
 
-    let night = at(2).until_a_share_from(0);
+    let miner = at(2);
+    miner.until_a_share_from(0);
+    let night = miner.until_a_rate_from(0);
     assert_eq!((night.next_change.unwrap().profile, night.money.unwrap().price), (None, Some(0.12)));
     assert!(night.devices[0].per_day.unwrap().profit().is_some());
 }
